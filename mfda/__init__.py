@@ -1,0 +1,25 @@
+"""Fisher discriminant projection: LDA, KDA and their modified forms."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mfda.kernel import KernelFDA
+    from mfda.linear import LinearFDA
+    from mfda.stats import ClassStats
+
+__version__ = "0.1.0"
+__all__ = ["ClassStats", "KernelFDA", "LinearFDA"]
+
+# Imported on first use, so that the command starts without scikit-learn.
+_HOMES = {"ClassStats": "stats", "KernelFDA": "kernel", "LinearFDA": "linear"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mfda' has no attribute {name!r}")
+    return getattr(import_module(f"mfda.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
