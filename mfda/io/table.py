@@ -1,0 +1,194 @@
+"""The table reader that every command uses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mfda.io import cells
+from mfda.io.columns import Columns
+from mfda.io.delimited import DelimitedFile, TextFormat
+from mfda.io.names import folded, listed
+from mfda.io.parquet import ParquetFile
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some or all rows of a table."""
+
+    X: np.ndarray
+    """Finite features: float32 if the file stores them all so, else float64."""
+    labels: np.ndarray | None
+    groups: np.ndarray | None
+    kept: pa.Table
+    numbers: np.ndarray
+    """Each row's number in its file."""
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
+        labels = [part.labels for part in parts if part.labels is not None]
+        groups = [part.groups for part in parts if part.groups is not None]
+        return cls(
+            np.concatenate([part.X for part in parts]),
+            np.concatenate(labels) if labels else None,
+            np.concatenate(groups) if groups else None,
+            pa.concat_tables([part.kept for part in parts]),
+            np.concatenate([part.numbers for part in parts]),
+        )
+
+
+class Table:
+    """A CSV, TSV or Parquet file, read a batch at a time. Every fault in it is a ValueError."""
+
+    def __init__(self, path: Path | str, text_format: TextFormat | None = None) -> None:
+        self.path = Path(path)
+        self._format = text_format or TextFormat()
+        if not self.path.is_file():
+            raise ValueError(
+                f"{path} {'is not a file' if self.path.exists() else 'does not exist'}"
+            )
+        self._file: ParquetFile | DelimitedFile
+        with self._naming_the_file():
+            if self.path.suffix.lower() in (".parquet", ".pq"):
+                self._file = ParquetFile(self.path)
+            else:
+                self._file = DelimitedFile(self.path, self._format)
+        self.header_row = self._file.header_row
+        self.names = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(self._file.names)]
+        self._positions = defaultdict(list)
+        for position, name in enumerate(self.names):
+            self._positions[folded(name)].append(position)
+
+    def batches(self, columns: Columns) -> Iterator[Rows]:
+        """The rows in file order, a few megabytes at a time. No batch is empty."""
+        roles = [name for name in (columns.label, columns.group) if name is not None]
+        names = [*columns.features, *roles, *columns.keep, *columns.without_numbers]
+        list_widths: dict[str, int] = {}
+        for numbers, arrays in self._blocks([self.position(name) for name in names]):
+            block = _Block(self.path, numbers, dict(zip(names, arrays, strict=True)))
+            block.refuse_numbers_in(columns.without_numbers)
+            yield Rows(
+                block.features(columns.features, self._format.decimal, list_widths),
+                block.labels(columns.label),
+                block.labels(columns.group),
+                pa.table({name: block.arrays[name] for name in columns.keep}),
+                numbers,
+            )
+
+    def read(self, columns: Columns) -> Rows:
+        """All rows at once."""
+        if not (batches := list(self.batches(columns))):
+            raise self._no_rows()
+        return Rows.concatenate(batches)
+
+    def names_with_numbers(self) -> set[str]:
+        """The columns that hold a number in the first batch."""
+        for _, arrays in self._blocks(range(len(self.names))):
+            return {
+                name
+                for name, array in zip(self.names, arrays, strict=True)
+                if cells.first_number(array[:1]) == 0 or cells.first_number(array) is not None
+            }
+        raise self._no_rows()
+
+    def positions(self, name: str) -> list[int]:
+        """The columns of this name: as spelt if there are any, else in any letter case."""
+        alike = self._positions.get(folded(name), [])
+        return [position for position in alike if self.names[position] == name] or alike
+
+    def position(self, name: str) -> int:
+        """The one column of this name."""
+        positions = self.positions(name)
+        if not positions:
+            raise self.no_such_column(name)
+        if len(positions) > 1:
+            places = " and ".join(str(position + 1) for position in positions)
+            raise ValueError(f"{self.path}: columns {places} share the name {name!r}; rename one")
+        return positions[0]
+
+    def no_such_column(self, name: str) -> ValueError:
+        close = get_close_matches(folded(name), self._positions, n=1)
+        hint = f" (did you mean {self.names[self._positions[close[0]][0]]!r}?)" if close else ""
+        header = f"its header in row {self.header_row}" if self.header_row else "it"
+        return ValueError(
+            f"{self.path} has no column {name!r}{hint}; {header} has {listed(self.names)}"
+        )
+
+    def _no_rows(self) -> ValueError:
+        return ValueError(f"{self.path} has no rows of data")
+
+    def _blocks(self, positions: Sequence[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
+        """The blocks that have rows. The next is parsed while the caller works on this one."""
+        blocks = (block for block in self._file.blocks(positions) if len(block[0]))
+        with self._naming_the_file(), closing(blocks), ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(next, blocks, None)
+            while block := ahead.result():
+                ahead = reader.submit(next, blocks, None)
+                yield block
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{self.path} cannot be read: {error}") from None
+
+
+@dataclass(frozen=True)
+class _Block:
+    """The cells of some rows, with what an error needs to name the place of one."""
+
+    path: Path
+    numbers: np.ndarray
+    arrays: dict[str, pa.Array]
+
+    def features(
+        self, names: Sequence[str], decimal: str, list_widths: dict[str, int]
+    ) -> np.ndarray:
+        """The feature matrix. `list_widths` holds list columns to one width across blocks."""
+        parts = []
+        for (are_lists, _), run in groupby(names, self._kind):
+            alike = list(run)
+            if not are_lists:
+                with self._placing(alike):
+                    parts.append(cells.to_numbers([self.arrays[n] for n in alike], decimal))
+                continue
+            for name in alike:
+                with self._placing([name]):
+                    parts.append(cells.lists_to_numbers(self.arrays[name], list_widths.get(name)))
+                list_widths[name] = parts[-1].shape[1]
+        return np.hstack(parts)
+
+    def labels(self, name: str | None) -> np.ndarray | None:
+        if name is None:
+            return None
+        with self._placing([name]):
+            return cells.to_labels(self.arrays[name])
+
+    def refuse_numbers_in(self, names: Sequence[str]) -> None:
+        for name in names:
+            if (row := cells.first_number(self.arrays[name])) is not None:
+                with self._placing([name]):
+                    raise cells.BadCell(
+                        "a number, in a column whose first rows have none; "
+                        "fill those in, or leave the column out with --drop",
+                        row,
+                    )
+
+    def _kind(self, name: str) -> tuple[bool, pa.DataType]:
+        return cells.holds_lists(self.arrays[name]), self.arrays[name].type
+
+    @contextmanager
+    def _placing(self, names: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except cells.BadCell as bad:
+            place = f"{self.path}, row {self.numbers[bad.row]}, column {names[bad.column]!r}"
+            raise ValueError(f"{place}: {bad}") from None
