@@ -1,0 +1,233 @@
+"""What LinearFDA and KernelFDA share: parameters, the fitted model and its methods."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mfda.engines import threads
+from mfda.inputs import as_matrix, float_type
+from mfda.problem import Problem, Ridge
+from mfda.rows import Rows
+from mfda.rule import GaussianRule
+from mfda.solve import Projection, Solver
+from mfda.stats import check_between, merge_classes
+
+
+@dataclass(frozen=True)
+class Model:
+    """A solved fit."""
+
+    classes: np.ndarray
+    ridge: Ridge
+    shrinkage: float
+    projection: Projection
+    rule: GaussianRule
+
+
+class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    n_components: int | None
+    between: str
+    shrinkage: float | str | None
+    ridge: float | None
+    whiten: bool
+    priors: ArrayLike | None
+    n_threads: int | None
+    _model: Model | None = None
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Project X, centred on the training mean, onto `components_`."""
+        model = self._fitted()
+        rows, dtype = self._checked_rows(X)
+        with threads.limit(self.n_threads):
+            return rows.project(model.rule.mean, model.projection.components, dtype)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most probable class under the Gaussian rule."""
+        model = self._fitted()
+        with threads.limit(self.n_threads):
+            return model.classes.take(model.rule.best(self._checked_rows(X)[0]))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """(N, K) log-posteriors up to a constant per row; for two classes, (N,) log-odds."""
+        scores = self._scores(X, "raw")
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """(N, K) class probabilities."""
+        return self._scores(X, "probability")
+
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """(N, K) logarithms of the class probabilities."""
+        return self._scores(X, "log")
+
+    @property
+    def components_(self) -> np.ndarray:
+        """(n_components, D) the directions."""
+        return self._fitted().projection.components
+
+    @property
+    def eigenvalues_(self) -> np.ndarray:
+        """(n_components,) each direction's ratio of between-class to within-class scatter."""
+        return self._fitted().projection.eigenvalues
+
+    @property
+    def explained_variance_ratio_(self) -> np.ndarray:
+        """(n_components,) each eigenvalue's share of the sum of all of them."""
+        projection = self._fitted().projection
+        return projection.eigenvalues / (projection.trace or 1)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """(K,) the sorted labels."""
+        return self._fitted().classes
+
+    @property
+    def priors_(self) -> np.ndarray:
+        """(K,) the class priors, summing to 1."""
+        return self._fitted().rule.priors
+
+    @property
+    def shrinkage_(self) -> float:
+        """The α used; 0 when `ridge` replaced it."""
+        return self._fitted().shrinkage
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            check_is_fitted(self)
+        assert self._model is not None
+        return self._model
+
+    def _features(self, X: np.ndarray) -> Rows:
+        """The rows that the linear method sees."""
+        return Rows(X)
+
+    def _checked_rows(self, X: ArrayLike) -> tuple[Rows, np.dtype]:
+        matrix = self._checked_matrix(X)
+        return self._features(matrix), float_type(matrix)
+
+    def _checked_matrix(self, X: ArrayLike) -> np.ndarray:
+        """X as an array, if its width and column names are those of the fit."""
+        plain = type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,)
+        if plain and not hasattr(self, "feature_names_in_"):
+            return as_matrix(X)
+        if hasattr(X, "columns"):  # wrong names explain more than the values' faults do
+            return as_matrix(validate_data(self, X, reset=False, skip_check_array=True))
+        return validate_data(self, as_matrix(X), reset=False, skip_check_array=True)
+
+    def _remember_columns(self, X: ArrayLike, matrix: np.ndarray) -> None:
+        validate_data(self, X if hasattr(X, "columns") else matrix, skip_check_array=True)
+
+    def _scores(self, X: ArrayLike, form: str) -> np.ndarray:
+        rule = self._fitted().rule
+        with threads.limit(self.n_threads):
+            return rule.scores(*self._checked_rows(X), form)
+
+    def _check_parameters(self) -> None:
+        check_between(self.between)
+        if self.n_components is not None:
+            check_number("n_components", self.n_components, 1, kind=Integral)
+        if self.ridge is not None:
+            check_number("ridge", self.ridge, 0)
+        if not (self.shrinkage is None or _is_auto(self.shrinkage)):
+            check_number("shrinkage", self.shrinkage, 0, 1, or_else="'auto', None or ")
+            if self.ridge is not None:
+                raise ValueError("Give a number for shrinkage or for ridge, not for both.")
+        if not isinstance(self.whiten, bool | np.bool_):
+            raise ValueError(f"whiten must be True or False, got {self.whiten!r}.")
+
+    @property
+    def _automatic(self) -> bool:
+        return self.ridge is None and _is_auto(self.shrinkage)
+
+    def _width(self, n_classes: int, n_features: int, n_samples: float) -> int:
+        """How many directions to return. It never depends on numerical rank."""
+        classic, modified = min(n_classes - 1, n_features), min(n_features, round(n_samples) - 1)
+        most = classic if self.between == "classic" else modified
+        if self.n_components is None:
+            return most
+        if self.n_components > most:
+            rule = "classes - 1" if self.between == "classic" else "rows - 1"
+            advice = f" between='total' gives up to {modified}." if modified > most else ""
+            raise ValueError(
+                f"n_components={self.n_components} is too many: between={self.between!r} gives at "
+                f"most {most}, the smaller of {rule} and n_features={n_features}.{advice}"
+            )
+        return int(self.n_components)
+
+    def _solve(
+        self, problem: Problem, automatic: float | None, declared: np.ndarray | None = None
+    ) -> Model:
+        """`automatic` is the α for "auto". `declared` classes without rows get probability 0."""
+        width = self._width(*problem.means.shape, problem.n_samples)
+        classes = problem.classes if declared is None else merge_classes(declared, problem.classes)
+        seen = slice(None) if declared is None else np.searchsorted(classes, problem.classes)
+        priors = self._priors(len(classes), seen, problem.weights)
+        # BLAS's threads slow a small solve down.
+        with threads.limit(1 if len(problem.within) <= 256 else None):
+            if self.ridge is not None:
+                alpha, ridge = 0.0, Ridge(1.0, float(self.ridge))
+            else:
+                if automatic is not None:
+                    alpha = min(1.0, max(automatic, problem.safe_ridge()))
+                else:
+                    alpha = float(self.shrinkage or 0)
+                ridge = Ridge.from_shrinkage(alpha)
+            solver = Solver(problem, ridge)
+            projection = solver.projection(self.between, width, bool(self.whiten))
+        mean = problem.columns.mean
+        basis = solver.basis if len(solver.basis) else np.zeros((1, len(mean)))
+        centroids = Rows(problem.means).project(mean, basis)
+        if len(classes) > len(centroids):
+            known, centroids = centroids, np.zeros((len(classes), len(basis)))
+            centroids[seen] = known
+        return Model(classes, ridge, alpha, projection, GaussianRule(mean, basis, centroids, priors))
+
+    def _priors(self, n_classes: int, seen: np.ndarray | slice, weights: np.ndarray) -> np.ndarray:
+        if self.priors is not None:
+            given = np.asarray(self.priors, dtype=np.float64)
+            if given.shape != (n_classes,):
+                raise ValueError(f"priors has shape {given.shape}, but y has {n_classes} classes.")
+            weights = given[seen]
+            if not (given.min() >= 0 and 0 < weights.sum() < np.inf):
+                raise ValueError(f"priors must be finite, non-negative and not all 0, got {given}.")
+        priors = np.zeros(n_classes)
+        priors[seen] = weights / weights.sum()
+        return priors
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, kind: type = Real, or_else: str = ""
+) -> None:
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and np.isfinite(value)):
+        what = "an integer" if kind is Integral else "a finite number"
+        bounds = f" from {low} to {high}" if high < np.inf else f" of at least {low}"
+        raise ValueError(
+            f"{name} must be {or_else}{what}{bounds if low > -np.inf else ''}, got {value!r}."
+        )

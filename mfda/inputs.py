@@ -1,0 +1,112 @@
+"""Checks on what users pass: matrices, labels and weights."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, column_or_1d
+
+from mfda import _core
+
+
+def as_matrix(X: ArrayLike) -> np.ndarray:
+    """A 2-D numeric array, copied only if it must be. The kernels find NaN as they read it."""
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+            raise ValueError("X has masked values. Fill them, or drop their rows.")
+        return np.asarray(X)
+    matrix = check_array(X, ensure_all_finite=False, input_name="X")
+    return matrix if matrix.dtype.kind in "fiub" else check_array(matrix, dtype=np.float64)
+
+
+def float_type(X: np.ndarray) -> np.dtype:
+    """The type that X is computed and returned in."""
+    return np.dtype(np.float32 if X.dtype.kind == "f" and X.dtype.itemsize <= 4 else np.float64)
+
+
+def not_finite(X: np.ndarray) -> ValueError:
+    """The error for a computation on X that gave NaN or infinity."""
+    step = max(1, 2**20 // X.shape[1])
+    for start in range(0, X.shape[0], step):
+        bad = ~np.isfinite(X[start : start + step])
+        if bad.any():
+            row, column = divmod(int(bad.argmax()), X.shape[1])
+            what = "NaN" if np.isnan(X[start + row, column]) else "infinity"
+            return ValueError(
+                f"X contains {what} at row {start + row}, column {column} (counting from 0)."
+            )
+    return ValueError("The values in X are too large: the result overflows. Rescale them.")
+
+
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray | None:
+    """Finite, non-negative float64 weights, one for each row."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise ValueError(
+            "sample_weight must not be negative, NaN or infinity, "
+            f"but row {row} has {weights[row]}."
+        )
+    return np.ascontiguousarray(weights)
+
+
+def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """`classes, codes` with `classes[codes] == y`: sorted classes and int32 codes."""
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    seen, codes = _factorize(y)
+    if len(codes) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(codes)} labels."
+        )
+    if seen.dtype == object:
+        seen = _narrow(seen, codes)
+    if seen.dtype.kind in "fc":
+        _refuse(np.isnan(seen), seen, codes, "y contains NaN: the label is missing")
+        _refuse(np.isinf(seen), seen, codes, "y contains infinity")
+        _refuse(seen != seen.real.round(), seen, codes, "Unknown label type: y is continuous")
+    classes, renumber = np.unique(seen, return_inverse=True)
+    return classes, renumber.astype(np.int32).take(codes)
+
+
+def _factorize(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct labels in any order, and each row's index into them, by hashing."""
+    if hasattr(y, "factorize") and not (isinstance(y.dtype, np.dtype) and y.dtype != object):
+        # pandas hashes its categoricals and Arrow strings without making an object per row
+        codes, seen = y.factorize(use_na_sentinel=False)
+        return np.asarray(seen), codes
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(np.asarray(y), warn=True)
+    if y.dtype.hasobject:
+        labels = y.tolist()
+        number = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        codes = np.fromiter(map(number.__getitem__, labels), np.int32, len(labels))
+        return np.fromiter(number, object, len(number)), codes
+    y = np.ascontiguousarray(y)
+    codes = np.empty(len(y), np.int32)
+    return y[_core.factorize(y.view(np.uint8).reshape(len(y), y.itemsize), codes)], codes
+
+
+def _narrow(seen: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Labels held as objects: text stays as it is, and numbers get their NumPy type."""
+    is_text = np.array([isinstance(label, str) for label in seen])
+    if is_text.all():
+        return seen
+    missing = np.array([str(label) in ("None", "nan", "<NA>", "NaT") for label in seen])
+    _refuse(missing & ~is_text, seen, codes, "y contains NaN or None: the label is missing")
+    if is_text.any():
+        _refuse(~is_text, seen, codes, "y mixes text with other labels")
+    narrow = np.array(seen.tolist())
+    return narrow if narrow.ndim == 1 else seen
+
+
+def _refuse(bad: np.ndarray, seen: np.ndarray, codes: np.ndarray, cause: str) -> None:
+    if bad.any():
+        row = int(bad[codes].argmax())
+        raise ValueError(f"{cause} at row {row} ({seen[codes[row]]}).")

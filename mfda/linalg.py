@@ -1,0 +1,76 @@
+"""Dense algebra on C-ordered float64 arrays, through SciPy's BLAS.
+
+NumPy carries a second BLAS with its own spinning threads, and alternating the two is slow.
+"""
+
+import numpy as np
+import scipy.linalg
+from scipy.linalg import blas, lapack
+
+from mfda import _core
+
+
+def _fortran(a: np.ndarray) -> tuple[np.ndarray, bool]:
+    """`a.T` as BLAS takes it without a copy: an array, and whether to transpose it."""
+    return (a, True) if a.flags.f_contiguous else (a.T, False)
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b`"""
+    if a.size * b.shape[1] < 2**15:  # no BLAS starts threads for this
+        return a @ b
+    (left, flip_left), (right, flip_right) = _fortran(b), _fortran(a)
+    return blas.dgemm(1.0, left, right, trans_a=flip_left, trans_b=flip_right).T
+
+
+def gram(a: np.ndarray) -> np.ndarray:
+    """`a @ a.T`"""
+    rows, flip = _fortran(a.T)
+    product = blas.dsyrk(1.0, rows, trans=flip, lower=True).T
+    _core.mirror(product)
+    return product
+
+
+def eigh(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` largest eigenvalues, falling, and their vectors as rows. Overwrites `matrix`."""
+    size = len(matrix)
+    count = size if count is None else count
+    how = {"driver": "evd"} if 8 * count > size else {"subset_by_index": (size - count, size - 1)}
+    values, vectors = scipy.linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, **how)
+    return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
+
+
+def svd(a: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`left, values, right` with `a == left.T * values @ right`: both sets of vectors are rows."""
+    right, values, left, failed = lapack.dgesdd(a.T, full_matrices=False)
+    if failed:
+        right, values, left = scipy.linalg.svd(a.T, full_matrices=False, lapack_driver="gesvd")
+    return left, values, right.T
+
+
+def orthonormal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal rows with the span of `rows`, and how much of each old row was new."""
+    q, r = scipy.linalg.qr(rows.T, mode="economic", check_finite=False)
+    return q.T, np.abs(r.diagonal())
+
+
+def pivoted_cholesky(matrix: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    """`upper, order` with `upper.T @ upper == matrix[order][:, order]`. Overwrites `matrix`.
+
+    `upper` has a row for each pivot above `tolerance`.
+    """
+    if matrix.diagonal().max() <= tolerance:  # LAPACK would take the first pivot regardless
+        return np.zeros((0, len(matrix))), np.arange(len(matrix))
+    lower, pivots, rank, _ = lapack.dpstrf(matrix.T, tol=tolerance, lower=True, overwrite_a=True)
+    upper = lower.T[:rank]
+    for i in range(1, rank):
+        upper[i, :i] = 0
+    return upper, pivots - 1
+
+
+def semidefinite_factor(matrix: np.ndarray) -> np.ndarray:
+    """G with `G.T @ G == matrix` and as many rows as its rank, whatever the columns' units."""
+    size = np.sqrt(matrix.diagonal())
+    size[size == 0] = 1
+    upper, order = pivoted_cholesky(matrix / size / size[:, None], len(matrix) * 2.0**-50)
+    return upper[:, np.argsort(order)] * size

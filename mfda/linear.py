@@ -1,0 +1,213 @@
+"""LDA and its two modified forms."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from mfda import linalg, memory
+from mfda.base import BaseFDA, Model
+from mfda.engines import threads
+from mfda.inputs import as_matrix, encode_labels
+from mfda.problem import Problem
+from mfda.rows import Rows
+from mfda.shrinkage import Columns, oas
+from mfda.stats import ClassStats, merge_classes
+
+
+class LinearFDA(BaseFDA):
+    """Linear Fisher discriminant projection, and the Gaussian classifier that goes with it.
+
+    Parameters
+    ----------
+    n_components : int or None
+        None is min(K - 1, D) for "classic", else min(D, N - 1). Directions past the data's rank
+        are zero, with eigenvalue 0.
+    between : {"classic", "total", "cross"}
+        The between-class scatter: that of LDA, of MLDA v1 or of MLDA v2.
+    shrinkage : "auto", float in [0, 1] or None
+        α in A = (1 - α) S_W + α T, where T is the diagonal of S_W, so it is free of the columns'
+        units. "auto" is the OAS formula on standardised features. None is 0.
+    ridge : float or None
+        ε in A = S_W + ε I. When given, it replaces `shrinkage`.
+    whiten : bool
+        True makes the covariance A / N the identity; False gives directions of length 1.
+    priors : array of shape (K,) or None
+        For the Gaussian rule only. None is the classes' shares of the weight.
+    n_threads : int or None
+        None uses the cores that the process, threadpoolctl and joblib allow.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> LinearFDA().fit_transform(X, y).shape
+    (150, 2)
+    """
+
+    _stats: ClassStats | None = None
+    _declared: np.ndarray | None = None
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        between: str = "classic",
+        shrinkage: float | str | None = "auto",
+        ridge: float | None = None,
+        whiten: bool = True,
+        priors: ArrayLike | None = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.between = between
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.whiten = whiten
+        self.priors = priors
+        self.n_threads = n_threads
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit on rows X with labels y. A weight counts as that many copies of its row."""
+        self._check_parameters()
+        matrix = as_matrix(X)
+        self._require_memory(matrix.shape[1])
+        with threads.limit(self.n_threads):
+            stats = ClassStats.from_data(matrix, y, sample_weight)
+            model = self._solve_stats(stats)
+        self._remember_columns(X, matrix)
+        self._stats, self._declared, self._model = stats, None, model
+        return self
+
+    def fit_from_stats(self, stats: ClassStats) -> Self:
+        """Fit on statistics accumulated elsewhere."""
+        self._check_parameters()
+        if not isinstance(stats, ClassStats):
+            raise TypeError(f"stats must be a ClassStats, got {type(stats).__name__}.")
+        self._require_memory(len(stats.within))
+        with threads.limit(self.n_threads):
+            model = self._solve_stats(stats)
+        self._remember_columns(stats.means, stats.means)
+        self._stats, self._declared, self._model = stats, None, model
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to those seen so far. The solve, and its errors, wait for the first use.
+
+        New classes may arrive at any time, unless `classes` has listed them all.
+        """
+        self._check_parameters()
+        first = not self.__sklearn_is_fitted__()
+        matrix = as_matrix(X) if first else self._checked_matrix(X)
+        self._require_memory(matrix.shape[1])
+        declared = self._declared if classes is None else encode_labels(classes, np.size(classes))[0]
+        with threads.limit(self.n_threads):
+            stats = ClassStats.from_data(matrix, y, sample_weight)
+            if not first:
+                stats = self._statistics() + stats
+        if declared is not None and len(merge_classes(declared, stats.classes)) > len(declared):
+            extra = np.setdiff1d(stats.classes, declared).tolist()
+            raise ValueError(f"y has labels that classes does not list: {extra[:10]}.")
+        if first:
+            self._remember_columns(X, matrix)
+        self._stats, self._declared, self._model = stats, declared, None
+        return self
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """The linear reconstruction with the least squared error on the training rows."""
+        projection, rows = self._fitted().projection, Rows(as_matrix(X))
+        if rows.width != len(projection.components):
+            raise ValueError(
+                f"X has {rows.width} columns, but transform gives {len(projection.components)}."
+            )
+        # Regress the columns on the outputs, standardised so that none is lost beside another.
+        covariance = linalg.dot(projection.loadings, projection.components.T)
+        spread = np.sqrt(covariance.diagonal())[:, None]
+        spread[spread == 0] = 1
+        inverse = np.linalg.pinv(covariance / spread / spread.T, hermitian=True)
+        slopes = linalg.dot(inverse, projection.loadings / spread) / spread
+        with threads.limit(self.n_threads):
+            restored = rows.project(np.zeros(rows.width), slopes.T)
+        restored += self.xbar_
+        return restored
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """(K,) the sorted labels."""
+        if self._model is not None:
+            return self._model.classes
+        return self._statistics().classes if self._declared is None else self._declared
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """(K, D), or (1, D) for two classes: the weights of `decision_function`."""
+        return self._fitted().rule.linear_form()[0]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """(K,), or (1,) for two classes: the constants of `decision_function`."""
+        return self._fitted().rule.linear_form()[1]
+
+    @property
+    def means_(self) -> np.ndarray:
+        """(K, D) the class means; NaN for a listed class that has no rows yet."""
+        stats, classes = self._statistics(), self.classes_
+        if len(classes) == len(stats.classes):
+            return stats.means
+        means = np.full((len(classes), stats.means.shape[1]), np.nan)
+        means[np.searchsorted(classes, stats.classes)] = stats.means
+        return means
+
+    @property
+    def xbar_(self) -> np.ndarray:
+        """(D,) the training mean."""
+        return self._fitted().rule.mean
+
+    @property
+    def scalings_(self) -> np.ndarray:
+        """(D, n_components) `components_`, transposed."""
+        return self.components_.T
+
+    @property
+    def covariance_(self) -> np.ndarray:
+        """(D, D) the regularised within-class covariance A / N, made on demand."""
+        model, stats = self._fitted(), self._statistics()
+        target = np.ones(len(stats.within))
+        if model.shrinkage:
+            target = Columns(
+                stats.weights, stats.means, stats.within.diagonal(), stats.precision
+            ).target
+        A = model.ridge.keep * stats.within + np.diag(model.ridge.add * target)
+        return A / stats.weights.sum()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None or self._stats is not None
+
+    def _statistics(self) -> ClassStats:
+        check_is_fitted(self)
+        assert self._stats is not None
+        return self._stats
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            stats = self._statistics()
+            self._check_parameters()
+            with threads.limit(self.n_threads):
+                self._model = self._solve_stats(stats, self._declared)
+        return self._model
+
+    def _solve_stats(self, stats: ClassStats, declared: np.ndarray | None = None) -> Model:
+        problem = Problem(stats, standardise=self.ridge is None)
+        alpha = oas(problem.within, problem.n_columns, problem.n_samples) if self._automatic else None
+        return self._solve(problem, alpha, declared)
+
+    def _require_memory(self, width: int) -> None:
+        copies = 3 if self.between == "classic" else 9
+        memory.require(copies * width**2, f"A fit on {width:,} features", "Use fewer features.")

@@ -1,0 +1,104 @@
+"""Class statistics in the coordinates where the regulariser is a plain ridge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfda import shrinkage, whitening
+from mfda.stats import ClassStats
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A = keep · S_W + add · I, in a Problem's coordinates."""
+
+    keep: float
+    add: float
+
+    @classmethod
+    def from_shrinkage(cls, alpha: float) -> "Ridge":
+        return cls(1 - alpha, alpha)
+
+
+class Problem:
+    """The columns that vary, scaled by T^(-1/2) for shrinkage or left as they are for a ridge.
+
+    A column that stands w times in the data is scaled by √w as well, which divides its ridge by w.
+    With `consume`, `stats.within` is overwritten, to save memory.
+    """
+
+    def __init__(
+        self,
+        stats: ClassStats,
+        standardise: bool,
+        counts: np.ndarray | None = None,
+        consume: bool = False,
+    ) -> None:
+        check_classes(stats.weights)
+        self.stats, self.standardise = stats, standardise
+        self.classes, self.weights, self.means = stats.classes, stats.weights, stats.means
+        self.n_samples = max(stats.weights.sum(), stats.n_rows)
+        self.columns = columns = shrinkage.Columns(
+            stats.weights, stats.means, stats.within.diagonal(), stats.precision, counts
+        )
+        self.live = live = slice(None) if columns.varies.all() else columns.varies
+        target = columns.target[live]
+        self.scale = np.sqrt(columns.counts[live] / (target if standardise else 1))
+        self.target = target * self.scale**2
+        within = stats.within if isinstance(live, slice) else stats.within[np.ix_(live, live)]
+        self.within = np.multiply(within, self.scale, out=within if consume else None)
+        self.within *= self.scale[:, None]
+        self.n_columns = len(self.scale)
+        # The error of an eigenvalue of S_W at unit diagonal: from its products, and from solving.
+        self.rounding = 4 * (stats.precision * self.n_columns**0.5 + 2.0**-52 * self.n_columns)
+        self._between: dict[str, np.ndarray] = {}
+
+    def between(self, kind: str) -> np.ndarray:
+        """G with `G.T @ G` the class means' part of the between-class scatter."""
+        if kind not in self._between:
+            self._between[kind] = self.stats.between_factor(kind)[:, self.live] * self.scale
+        return self._between[kind]
+
+    def lift(self, rows: np.ndarray, power: int = 1) -> np.ndarray:
+        """Directions in the original columns; with `power=-1`, points."""
+        lifted = np.zeros((len(rows), len(self.columns.mean)))
+        lifted[:, self.live] = rows * self.scale**power
+        return lifted
+
+    def safe_ridge(self, columns: np.ndarray | slice = slice(None)) -> float:
+        """A ridge, to one digit, that lifts these columns clear of rounding."""
+        least = 2 * self.rounding * self.target[columns].max(initial=1e-250)
+        exponent = int(np.floor(np.log10(least)))
+        return float(f"{np.ceil(least / 10.0**exponent):.0f}e{exponent}")
+
+    def regularised(self, ridge: Ridge) -> np.ndarray:
+        A = ridge.keep * self.within
+        A.flat[:: len(A) + 1] += ridge.add
+        return A
+
+    def whitener(self, ridge: Ridge) -> whitening.Whitener:
+        try:
+            if ridge.add < 2 * self.rounding * self.target.max():
+                size = self.target + ridge.add
+                between = self.between("classic")
+                on_range = whitening.on_range(self.regularised(ridge), size, between, self.rounding)
+                if on_range:
+                    return on_range
+            return whitening.Cholesky(self.regularised(ridge))
+        except whitening.Singular as singular:
+            name = "shrinkage" if self.standardise else "ridge"
+            usable = self.safe_ridge(singular.columns)
+            raise ValueError(
+                "The within-class scatter is singular in a direction where the data vary (too few "
+                "rows for the features, or a feature that is constant within each class), and "
+                f"{name}={ridge.add:g} is below its rounding level. Use shrinkage='auto', or "
+                f"{name}={max(usable, 10 * ridge.add) if usable <= ridge.add else usable:g} "
+                "or more."
+            ) from None
+
+
+def check_classes(weights: np.ndarray) -> None:
+    if len(weights) == 0:
+        raise ValueError("Every sample weight is zero: no class has a row to fit.")
+    if len(weights) == 1:
+        raise ValueError("Discriminant analysis needs at least 2 classes, but y has 1 class.")

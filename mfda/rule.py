@@ -1,0 +1,96 @@
+"""The Gaussian rule: the nearest class mean in whitened space, weighted by priors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mfda import _core, linalg
+from mfda.engines import threads
+from mfda.rows import Rows
+
+
+@dataclass(frozen=True)
+class GaussianRule:
+    """With z = (x - mean) @ basis.T, class k scores z·c_k - |c_k|²/2 + log prior_k."""
+
+    mean: np.ndarray  # (D,)
+    basis: np.ndarray  # (R, D)
+    centroids: np.ndarray  # (K, R)
+    priors: np.ndarray  # (K,)
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.centroids, self.centroids)
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):  # a prior of 0
+            return np.log(self.priors) - self._norms / 2
+
+    def linear_form(self) -> tuple[np.ndarray, np.ndarray]:
+        """`coef, intercept` of the scores; for two classes, of their difference."""
+        centroids, offsets = self.centroids, self._offsets
+        if len(centroids) == 2:
+            centroids, offsets = np.diff(centroids, axis=0), np.diff(offsets)
+        coef = linalg.dot(centroids, self.basis)
+        return coef, offsets - linalg.dot(coef, self.mean[:, None])[:, 0]
+
+    def scores(self, rows: Rows, dtype: np.dtype, form: str = "raw") -> np.ndarray:
+        """(N, K) scores: "raw", or normalised to "probability" or to its "log"."""
+        out = np.empty((len(rows), len(self.priors)), dtype)
+        centroids, offsets = self._in_precision(rows)
+        size = max(16, 2**16 // len(centroids))
+
+        def finish(block: slice, z: np.ndarray) -> None:
+            for part in threads.blocks(range(len(z)), size):
+                scores = _scores(z[part], centroids, offsets)
+                if form == "raw":
+                    out[block][part] = scores
+                else:
+                    _core.softmax(scores.astype(float, copy=False), form == "log", out[block][part])
+
+        self._for_blocks(rows, finish)
+        return out
+
+    def best(self, rows: Rows) -> np.ndarray:
+        """(N,) the index of the top-scoring class. Never holds rows x classes."""
+        out = np.empty(len(rows), np.intp)
+        centroids, offsets = self._in_precision(rows)
+
+        def finish(block: slice, z: np.ndarray) -> None:
+            out[block] = _top(z, centroids, offsets)[0]
+
+        self._for_blocks(rows, finish)
+        return out
+
+    def _for_blocks(self, rows: Rows, use: Callable[[slice, np.ndarray], None]) -> None:
+        cost = len(self.centroids) * (2 * len(self.basis) + 100)
+        rows.for_projected(self.mean, self.basis, use, cost)
+
+    def _in_precision(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Scores are differences of squares, so classes that lie far out need float64."""
+        if rows.dtype == np.float32 and self._norms.max() < 1e3:
+            return self._single
+        return self.centroids, self._offsets
+
+    @cached_property
+    def _single(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.centroids.astype(np.float32), self._offsets.astype(np.float32)
+
+
+def _scores(z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    scores = np.empty((len(z), len(centroids)), centroids.dtype)
+    _core.project(z.astype(scores.dtype, copy=False), np.zeros(z.shape[1]), centroids, scores)
+    scores += offsets
+    return scores
+
+
+def _top(
+    z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The index and value of each row's top score."""
+    index, top = np.zeros(len(z), np.intp), np.full(len(z), -np.inf, centroids.dtype)
+    _core.top_score(z.astype(centroids.dtype, copy=False), centroids, offsets, index, top)
+    return index, top
