@@ -52,10 +52,11 @@ def first_number(cells: pa.Array) -> int | None:
 
 
 def to_labels(cells: pa.Array) -> np.ndarray:
-    """Cells as text without the spaces around it. Only an empty cell is missing."""
+    """Cells as trimmed text with plain, single spaces. Only an empty cell is missing."""
     if pa.types.is_nested(cells.type):
         raise BadCell(f"a {cells.type} cannot be a label", 0)
     text = trimmed(cells.cast(pa.string())).fill_null("")
+    text = pc.replace_substring_regex(text, r"[\s\pZ]+", " ")
     missing = pc.or_(pc.equal(text, ""), pc.is_null(cells, nan_is_null=True))
     if missing.true_count:
         raise BadCell("the cell is empty", pc.index(missing, True).as_py())

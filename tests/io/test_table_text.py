@@ -70,6 +70,11 @@ def test_saved_forms_give_the_clean_result(read, form):
     assert list(rows.groups) == ["007", "010", "011"]
 
 
+def test_white_space_inside_labels(read):
+    rows = read('id,x,kind\n1,1,a b\n2,2,a\u00a0b\n3,3,a  b\n4,4,"a\nb"\n')
+    assert set(rows.labels) == {"a b"}
+
+
 def test_gzip(read):
     packed = gzip.compress(CLEAN.replace(",", "\t").encode())
     np.testing.assert_array_equal(read(packed, "table.tsv.gz").X, X)
