@@ -1,0 +1,3 @@
+from mfda.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,64 @@
+"""The `mfda` command.
+
+Each command is a module with `add_arguments(parser)` and `run(args)`. Libraries are imported inside
+the functions that use them, so that `mfda --help` starts at once.
+"""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from mfda import __version__
+from mfda.cli import demo, evaluate
+
+_COMMANDS = {"demo": demo, "evaluate": evaluate}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help()
+        return 0
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+            _COMMANDS[args.command].run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _complain("interrupted")
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        _complain(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )
+        return 1
+    except (ValueError, MemoryError) as error:
+        _complain(f"error: {str(error) or 'out of memory'}")
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mfda",
+        description="Fisher discriminant projection: LDA, KDA and their modified forms.",
+        epilog="Start with 'mfda demo'. 'mfda COMMAND --help' lists a command's options.",
+    )
+    parser.add_argument("--version", action="version", version=f"mfda {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        )
+    return parser
+
+
+def _complain(message: str) -> None:
+    print(f"mfda: {message}", file=sys.stderr)

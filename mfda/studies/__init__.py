@@ -1,0 +1,1 @@
+"""Experiments built on mfda's public estimators, and their figures."""

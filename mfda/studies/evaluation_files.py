@@ -1,0 +1,94 @@
+"""An evaluation as files: tables and figures."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mfda.io import atomic_write, write_csv
+from mfda.studies.evaluation import Evaluation, Result
+from mfda.studies.figures import confusion_figure, projection_figure, save_figure
+
+FILE_NAMES = (
+    "results.json",
+    "results.csv",
+    "predictions.csv",
+    "confusion.csv",
+    "confusion.png",
+    "projection.png",
+)
+MAX_TABLE_CLASSES = 2000
+MAX_FIGURE_CLASSES = 40
+
+
+def write_evaluation(
+    folder: Path, evaluation: Evaluation, report: Mapping[str, Any], row_numbers: np.ndarray
+) -> None:
+    """Write `FILE_NAMES`. `row_numbers` gives each row's place in its input file."""
+    with atomic_write(folder / "results.json") as file:
+        file.write(json.dumps(report, indent=2).encode() + b"\n")
+    results = pa.Table.from_pylist(report["results"]).drop_columns("fold_accuracies")
+    write_csv(folder / "results.csv", [results])
+    write_csv(folder / "predictions.csv", [_predictions(evaluation, row_numbers)])
+
+    best = evaluation.best
+    names, counts = confusion(evaluation, best, MAX_TABLE_CLASSES)
+    matrix = pa.table([pa.array(names), *counts.T], names=["true \\ predicted", *names])
+    write_csv(folder / "confusion.csv", [matrix])
+    names, counts = confusion(evaluation, best, MAX_FIGURE_CLASSES)
+    title = f"{best.title}: {best.accuracy:.1%}"
+    if len(names) < len(evaluation.classes):
+        title += f" (the {len(names)} classes with most errors)"
+    save_figure(confusion_figure(counts, names, title), folder / "confusion.png")
+
+    views = {
+        method.title if method.between else f"{method.title} (principal axes)": view
+        for method, view in evaluation.views.items()
+    }
+    order = _natural_order(evaluation.classes)
+    figure = projection_figure(
+        views,
+        np.argsort(order)[evaluation.y[evaluation.splits[0].test]],
+        [str(name) for name in evaluation.classes[order]],
+        "Test rows" if len(evaluation.splits) == 1 else "Test rows of the first fold",
+    )
+    save_figure(figure, folder / "projection.png")
+
+
+def confusion(evaluation: Evaluation, result: Result, limit: int) -> tuple[list[str], np.ndarray]:
+    """Names and true x predicted counts, for up to `limit` classes: those in the most errors."""
+    true, predicted = evaluation.y[evaluation.tested], np.concatenate(result.predictions)
+    pairs = np.stack([true, predicted])
+    errors = np.bincount(pairs[:, true != predicted].ravel(), minlength=len(evaluation.classes))
+    shown = np.argsort(-errors, kind="stable")[:limit]
+    shown = shown[_natural_order(evaluation.classes[shown])]
+    names = [str(name) for name in evaluation.classes[shown]]
+    places = np.full(len(evaluation.classes), len(shown))
+    places[shown] = np.arange(len(shown))
+    counts = np.zeros((len(shown) + 1, len(shown) + 1), dtype=np.int64)
+    np.add.at(counts, (places[true], places[predicted]), 1)
+    return names, counts[:-1, :-1]
+
+
+def _predictions(evaluation: Evaluation, row_numbers: np.ndarray) -> pa.Table:
+    names, tested = pa.array(evaluation.classes), evaluation.tested
+    sizes = [len(split.test) for split in evaluation.splits]
+    columns = {
+        "row": row_numbers[tested],
+        "fold": np.repeat(np.arange(len(sizes)) + 1, sizes),
+        "true": names.take(evaluation.y[tested]),
+    }
+    for result in evaluation.results:
+        key = f"{result.method.name}_{result.classifier}"
+        columns[key] = names.take(np.concatenate(result.predictions))
+    return pa.table(columns).sort_by("row")
+
+
+def _natural_order(classes: np.ndarray) -> list[int]:
+    """The order that puts mic2 before mic10."""
+    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)) for name in classes]
+    return sorted(range(len(keys)), key=keys.__getitem__)

@@ -1,0 +1,50 @@
+"""Training and test rows."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from mfda.io.names import listed
+from mfda.studies.methods import DEFAULT_FOLDS
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+
+def cross_validation(
+    labels: np.ndarray, groups: np.ndarray | None = None, n_folds: int | None = None, seed: int = 0
+) -> list[Split]:
+    """Shuffled, stratified folds that keep each group whole.
+
+    By default there are five, or as many as the groups and classes allow.
+    """
+    _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    most, reason = sizes.max(), f"the largest class has {sizes.max()} of the rows"
+    splitter = StratifiedKFold
+    if groups is not None:
+        names, groups = np.unique(groups, return_inverse=True)
+        splitter = StratifiedGroupKFold
+        if len(names) < most:
+            most, reason = len(names), f"the number of groups is {len(names)}"
+    n_folds = n_folds or max(2, min(DEFAULT_FOLDS, most))
+    if n_folds > most:
+        raise ValueError(f"cannot make {n_folds} folds: {reason}")
+    with warnings.catch_warnings():
+        # A rare class matters only where a training fold lacks it, which `evaluate` reports.
+        warnings.filterwarnings("ignore", "The least populated class")
+        folds = splitter(n_folds, shuffle=True, random_state=seed).split(codes, codes, groups)
+        return [Split(train, test) for train, test in folds if len(test)]
+
+
+def fixed_test(n_train: int, n_test: int, groups: np.ndarray | None = None) -> list[Split]:
+    """The first rows train and the rest test. No group may be on both sides."""
+    if groups is not None and (shared := sorted({*groups[:n_train]} & {*groups[n_train:]})):
+        raise ValueError(
+            f"groups are in both the training and the test rows: {listed(shared, 8)}; "
+            "move each to one side, or leave out --group"
+        )
+    return [Split(np.arange(n_train), n_train + np.arange(n_test))]

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_circles
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from mfda import KernelFDA, LinearFDA
+from mfda.studies import evaluation as module
+from mfda.studies.evaluation import Settings, evaluate
+from mfda.studies.evaluation_files import confusion
+from mfda.studies.splits import cross_validation, fixed_test
+from mfda.studies.svm import fit_svm
+
+X, Y = load_wine(return_X_y=True)
+SPLITS = cross_validation(Y, n_folds=3)
+
+
+def by_name(evaluation):
+    return {(result.method.name, result.classifier): result for result in evaluation.results}
+
+
+@pytest.fixture(scope="module")
+def wine():
+    return evaluate(X, Y, SPLITS)
+
+
+def test_every_method_runs_at_its_default_width(wine):
+    widths = {r.method.name: r.dimensions for r in wine.results if r.classifier == "svm"}
+    assert list(widths) == ["raw", "lda", "mlda1", "mlda2", "kda", "mkda1", "mkda2"]
+    assert list(widths.values()) == [13, 2, 13, 13, 2, 76, 76]
+    assert [r.method.name for r in wine.results if r.classifier == "gaussian"] == ["lda", "kda"]
+    assert min(result.accuracy for result in wine.results) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("key", "model"),
+    [
+        (("raw", "svm"), SVC(kernel="linear")),
+        (("lda", "gaussian"), LinearFDA()),
+        (("kda", "gaussian"), KernelFDA()),
+    ],
+)
+def test_scores_equal_a_scikit_learn_pipeline(wine, key, model):
+    expected = cross_val_score(make_pipeline(StandardScaler(), model), X, Y, cv=SPLITS)
+    np.testing.assert_allclose(by_name(wine)[key].accuracies, expected)
+
+
+def test_test_rows_have_no_effect_on_each_other():
+    order = np.random.default_rng(0).permutation(len(X))
+    clean, labels = X[order], Y[order]
+    spoilt, wrong = clean.copy(), labels.copy()
+    spoilt[150:], wrong[120:] = 1e6, 0
+    splits = fixed_test(120, len(X) - 120)
+    first, second = evaluate(clean, labels, splits), evaluate(spoilt, wrong, splits)
+    for one, other in zip(first.results, second.results, strict=True):
+        np.testing.assert_array_equal(one.predictions[0][:30], other.predictions[0][:30])
+
+
+def test_kernels_separate_what_lines_cannot():
+    circles, labels = make_circles(120, noise=0.05, factor=0.4, random_state=0)
+    results = by_name(evaluate(circles, labels, cross_validation(labels, n_folds=2)))
+    assert results["lda", "svm"].accuracy < 0.75
+    assert min(results[name, "svm"].accuracy for name in ("kda", "mkda1", "mkda2")) > 0.95
+
+
+def test_settings_choose_methods_and_width():
+    settings = Settings(between="total", n_components=4, classifiers=["svm"])
+    widths = {r.method.name: r.dimensions for r in evaluate(X, Y, SPLITS, settings).results}
+    assert widths == {"raw": 13, "mlda1": 4, "mkda1": 4}
+
+
+def test_the_svm_does_not_depend_on_the_common_scale():
+    scaled = StandardScaler().fit_transform(X)
+    small, large = (fit_svm(scaled * s, Y).decision_function(scaled * s) for s in (1, 1e5))
+    np.testing.assert_allclose(small, large, atol=0.01)
+
+
+def test_many_rows_leave_out_kernels_unless_they_are_named(monkeypatch):
+    monkeypatch.setattr(module, "MAX_KERNEL_ROWS", 100)
+    evaluation = evaluate(X, Y, SPLITS)
+    assert {name for name, _ in by_name(evaluation)} == {"raw", "lda", "mlda1", "mlda2"}
+    assert "Left out KDA, MKDA v1, MKDA v2" in evaluation.notes[0]
+    assert ("kda", "svm") in by_name(evaluate(X, Y, SPLITS, Settings(methods=["kda"])))
+    assert not evaluate(X, Y, SPLITS, Settings(between="total")).results[-1].method.uses_kernel
+
+
+def test_too_little_memory_leaves_out_kernels_unless_they_are_named(monkeypatch):
+    def refuse(*_):
+        raise MemoryError("needs 9 TB")
+
+    monkeypatch.setattr(KernelFDA, "fit", refuse)
+    evaluation = evaluate(X, Y, SPLITS)
+    assert [len(result.accuracies) for result in evaluation.results] == [3] * 5
+    assert evaluation.notes == ["Left out KDA, MKDA v1, MKDA v2: needs 9 TB"]
+    with pytest.raises(MemoryError):
+        evaluate(X, Y, SPLITS, Settings(methods=["kda"]))
+
+
+def test_thousands_of_classes_are_refused_for_the_svm_only():
+    labels = np.tile(np.arange(2000), 3)
+    random = np.random.default_rng(0)
+    points = random.normal(size=(2000, 8))[labels] + random.normal(0, 0.01, (6000, 8))
+    splits = fixed_test(4000, 2000)
+    with pytest.raises(ValueError, match=r"2,000 classes; --classifier gaussian"):
+        evaluate(points, labels, splits)
+    settings = Settings(methods=["lda"], classifiers=["gaussian"])
+    assert evaluate(points, labels, splits, settings).best.accuracy > 0.99
+
+
+def test_a_class_absent_from_training_is_an_error_and_is_noted():
+    labels = Y.astype(str)
+    labels[0] = "x"
+    evaluation = evaluate(X, labels, cross_validation(labels), Settings(methods=["lda"]))
+    assert "1 (of x)" in evaluation.notes[0]
+    names, counts = confusion(evaluation, evaluation.best, limit=10)
+    assert names == ["0", "1", "2", "x"]
+    assert list(counts.sum(axis=1)) == [58, 71, 48, 1]
+    assert counts[3, 3] == 0
+
+
+def test_labels_that_differ_in_case_alone_are_noted():
+    labels = np.array(["Red", "red", "white"])[Y]
+    [note] = evaluate(X, labels, SPLITS, Settings(methods=["raw"])).notes
+    assert note.endswith("different classes: Red, red.")
+
+
+def test_groups_that_coincide_with_classes():
+    with pytest.raises(ValueError, match="groups do not coincide with classes"):
+        evaluate(X, Y, cross_validation(Y, groups=Y))

@@ -1,0 +1,26 @@
+import numpy as np
+from matplotlib.image import imread
+
+from mfda.studies.figures import confusion_figure, projection_figure, save_figure
+
+NAMES = [r"$\oops{$", "_hidden", "話者"]
+
+
+def test_class_names_are_drawn_literally(tmp_path):
+    points = np.random.default_rng(0).normal(size=(9, 2))
+    projection = projection_figure(
+        {"2-D": points, "1-D": points[:, :1]}, np.arange(9) % 3, NAMES, ""
+    )
+    assert [text.get_text() for text in projection.legends[0].get_texts()] == NAMES
+    for figure in (projection, confusion_figure(np.eye(3, dtype=int), NAMES, "")):
+        save_figure(figure, tmp_path / "figure.png")
+        assert imread(tmp_path / "figure.png").std() > 0
+
+
+def test_the_legend_of_many_classes_is_short():
+    names = [str(code) for code in range(100)]
+    figure = projection_figure({"view": np.ones((100, 2))}, np.arange(100), names, "")
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [
+        *names[:20],
+        "other classes",
+    ]
