@@ -180,7 +180,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         self, problem: Problem, automatic: float | None, declared: np.ndarray | None = None
     ) -> Model:
         """`automatic` is the α for "auto". `declared` classes without rows get probability 0."""
-        width = self._width(*problem.means.shape, problem.n_samples)
+        width = self._width(len(problem.classes), problem.means.shape[1], problem.n_samples)
         classes = problem.classes if declared is None else merge_classes(declared, problem.classes)
         seen = slice(None) if declared is None else np.searchsorted(classes, problem.classes)
         priors = self._priors(len(classes), seen, problem.weights)
@@ -202,7 +202,9 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         if len(classes) > len(centroids):
             known, centroids = centroids, np.zeros((len(classes), len(basis)))
             centroids[seen] = known
-        return Model(classes, ridge, alpha, projection, GaussianRule(mean, basis, centroids, priors))
+        return Model(
+            classes, ridge, alpha, projection, GaussianRule(mean, basis, centroids, priors)
+        )
 
     def _priors(self, n_classes: int, seen: np.ndarray | slice, weights: np.ndarray) -> np.ndarray:
         if self.priors is not None:

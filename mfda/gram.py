@@ -67,6 +67,8 @@ class FeatureMap:
             _core.gaussian(products, np.einsum("ij,ij->i", centred, centred), norms, self.gamma)
         elif self.kernel == "poly":
             _core.polynomial(products, self.gamma, self.coef0, self.degree)
+            if not np.isfinite(products.max()):
+                raise ValueError("The polynomial kernel overflows. Lower gamma or degree.")
         return products
 
 

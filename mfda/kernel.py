@@ -147,5 +147,7 @@ class KernelFDA(BaseFDA):
     def _require_memory(self, n_landmarks: int, width: int) -> None:
         copies = 2.3 if self.between == "classic" else 4 + 5 * min(1, 4 * width / n_landmarks)
         memory.require(
-            copies * n_landmarks**2, f"An exact kernel fit on {n_landmarks:,} rows", "Use fewer rows."
+            copies * n_landmarks**2,
+            f"An exact kernel fit on {n_landmarks:,} rows",
+            "Use fewer rows.",
         )

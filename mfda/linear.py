@@ -107,7 +107,9 @@ class LinearFDA(BaseFDA):
         first = not self.__sklearn_is_fitted__()
         matrix = as_matrix(X) if first else self._checked_matrix(X)
         self._require_memory(matrix.shape[1])
-        declared = self._declared if classes is None else encode_labels(classes, np.size(classes))[0]
+        declared = (
+            self._declared if classes is None else encode_labels(classes, np.size(classes))[0]
+        )
         with threads.limit(self.n_threads):
             stats = ClassStats.from_data(matrix, y, sample_weight)
             if not first:
@@ -205,7 +207,9 @@ class LinearFDA(BaseFDA):
 
     def _solve_stats(self, stats: ClassStats, declared: np.ndarray | None = None) -> Model:
         problem = Problem(stats, standardise=self.ridge is None)
-        alpha = oas(problem.within, problem.n_columns, problem.n_samples) if self._automatic else None
+        alpha = (
+            oas(problem.within, problem.n_columns, problem.n_samples) if self._automatic else None
+        )
         return self._solve(problem, alpha, declared)
 
     def _require_memory(self, width: int) -> None:

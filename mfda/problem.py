@@ -67,7 +67,7 @@ class Problem:
 
     def safe_ridge(self, columns: np.ndarray | slice = slice(None)) -> float:
         """A ridge, to one digit, that lifts these columns clear of rounding."""
-        least = 2 * self.rounding * self.target[columns].max(initial=1e-250)
+        least = max(2 * self.rounding * self.target[columns].max(initial=0), 1e-300)
         exponent = int(np.floor(np.log10(least)))
         return float(f"{np.ceil(least / 10.0**exponent):.0f}e{exponent}")
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mfda import linalg
 from mfda.engines import threads
 from mfda.stats import weighted_mean
 
 TAU = 1e-8  # T_jj is at least this share of column j's total scatter
+RIDGES = np.logspace(3, -5, 17)  # the candidates for a kernel's α / (1 - α)
 
 
 class Columns:
@@ -48,19 +48,13 @@ def oas(within: np.ndarray, n_columns: int, n_samples: float) -> float:
     return 1.0 if spread <= squares + trace**2 else float((squares + trace**2) / spread)
 
 
-def gcv(within: np.ndarray, between: np.ndarray, n_classes: int, n_samples: float) -> float:
-    """The α with the least generalised cross-validation error.
+def from_errors(errors: np.ndarray, n_samples: float, scale: float) -> float:
+    """α from the cross-validation errors of RIDGES, times `scale`.
 
-    Discriminant analysis is ridge regression of the class indicators on the features. With the
-    total scatter's eigenvalues t, a ridge ρ fits the share h = t / (t + ρ) of each axis.
+    The geometric mean under each ridge's Gaussian likelihood: on few rows the bare minimum of a
+    flat curve lands anywhere.
     """
-    if not within.any():
-        return 1.0
-    ridges = within.diagonal().mean() * np.logspace(3, -7, 41)[:, None]
-    t, axes = linalg.eigh(within + linalg.gram(between.T))
-    t = np.maximum(t, 0)
-    signal = (linalg.dot(between, axes.T) ** 2).sum(axis=0)
-    residual = n_classes - 1 - (signal * (t + 2 * ridges) / (t + ridges) ** 2).sum(axis=1)
-    freedom = np.maximum(n_samples - 1 - (t / (t + ridges)).sum(axis=1), 1e-9)
-    ridge = ridges[np.argmin(np.maximum(residual, 1e-6) / freedom**2), 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        likelihood = np.nan_to_num(errors.min() / errors, nan=1) ** (n_samples / 2)
+    ridge = scale * np.exp(np.average(np.log(RIDGES), weights=likelihood))
     return float(ridge / (1 + ridge))

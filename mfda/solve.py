@@ -115,7 +115,7 @@ class Solver:
         if rho >= beta * np.trace(self.problem.within) or (np.abs(b - rho) <= 1e-5 * rho).any():
             vectors = krylov.leading(plain, size, count)  # nothing crowds, or there is no inverse
         else:
-            above = min(count, np.count_nonzero(b > rho))
+            above = min(count, int(np.count_nonzero(b > rho)))
             first = krylov.leading(shifted, size, above, start=axes) if rho else axes[:above]
             vectors = np.vstack([first, krylov.leading(inverted, size, count - above)])
         return whitener.solve(vectors, transpose=True)

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from helpers import assert_close, blobs
+from numpy.testing import assert_allclose
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import cross_val_score
+
+from mfda import KernelFDA, _core
+
+
+def test_exp_is_accurate_to_the_last_bits():
+    x = -np.concatenate([[0], np.geomspace(1e-18, 299, 20_000)])
+    products = x[None] / 2
+    _core.gaussian(products, np.zeros(1), np.zeros(len(x)), 1.0)
+    assert_allclose(products[0], np.exp(x), rtol=5e-16)
+    far = np.array([[-400, -1e300, -np.inf]])
+    _core.gaussian(far, np.zeros(1), np.zeros(3), 1.0)
+    assert not far.any()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_precomputed_and_callable_equal_the_named_kernel(weighted, rng):
+    (X, y), new = blobs(), blobs(seed=1)[0]
+    weights = rng.integers(3, size=len(y)) if weighted else None
+    expected = KernelFDA(gamma=0.05).fit(X, y, weights).transform(new)
+    called = KernelFDA(kernel=lambda a, b: rbf_kernel(a, b, gamma=0.05)).fit(X, y, weights)
+    assert_close(called.transform(new), expected, 1e-8)
+    gram = rbf_kernel(X, gamma=0.05)
+    given = KernelFDA(kernel="precomputed").fit(gram, y, weights)
+    assert_close(given.transform(rbf_kernel(new, X, gamma=0.05)), expected, 1e-8)
+    assert_close(gram, rbf_kernel(X, gamma=0.05), 0)
+
+
+def test_cross_validation_slices_a_precomputed_kernel():
+    X, y = blobs(separation=0.7)
+    given = cross_val_score(KernelFDA(kernel="precomputed"), rbf_kernel(X, gamma=0.05), y)
+    assert given.tolist() == cross_val_score(KernelFDA(gamma=0.05), X, y).tolist()
+
+
+def test_gamma_follows_svc():
+    X, y = blobs()
+    assert KernelFDA().fit(X, y).gamma_ == pytest.approx(1 / (6 * X.var()))
+    assert KernelFDA(gamma="auto").fit(X, y).gamma_ == 1 / 6
+
+
+def test_the_model_keeps_its_own_landmarks():
+    X, y = blobs()
+    model, new = KernelFDA().fit(X, y), X.copy()
+    expected = model.transform(new)
+    X[:] = 0
+    assert_close(model.transform(new), expected, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"kernel": "sigmoid"}, "kernel must be"),
+        ({"kernel": "precomputed"}, "square"),
+        ({"kernel": lambda a, b: 1.0}, "must return a matrix"),
+        ({"kernel": lambda a, b: a @ b.T * np.nan}, "returned NaN"),
+        ({"kernel": "poly", "degree": 900}, "overflows"),
+        ({"gamma": -1}, "gamma"),
+        ({"degree": 1.5}, "degree"),
+    ],
+)
+def test_bad_kernels_are_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        KernelFDA(**options).fit(*blobs())
+
+
+def test_an_oversized_fit_is_refused_with_its_size():
+    with pytest.raises(MemoryError, match=r"2,000,000 rows needs [\d,.]+ GB"):
+        KernelFDA().fit(np.zeros((2_000_000, 1)), np.arange(2_000_000) % 2)

@@ -1,0 +1,80 @@
+import _thread
+import multiprocessing
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import pytest
+from helpers import assert_close, blobs
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from mfda import LinearFDA
+from mfda.engines import threads
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def fitted_components(n_threads=2):
+    return LinearFDA(n_threads=n_threads).fit(*blobs((9000, 8000, 7000), width=64)).components_
+
+
+@pytest.mark.parametrize("users", [1, 2])
+def test_fits_at_once_agree_and_leave_the_users_limit(users):
+    with threadpool_limits(users):
+        before = blas_threads()
+        with ThreadPoolExecutor(8) as pool:
+            results = list(pool.map(fitted_components, [None, 1, 2, 3] * 4))
+        assert blas_threads() == before
+    for result in results:
+        assert_close(result, results[0])
+
+
+def test_the_default_respects_threadpoolctl_and_joblib():
+    with threadpool_limits(1):
+        assert threads.available() == 1
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        assert joblib.Parallel(2)([joblib.delayed(threads.available)()]) == [1]
+
+
+@pytest.mark.parametrize("failing_part", [0, 1])
+def test_an_error_stops_every_thread(failing_part):
+    def work(part, block):
+        if part == failing_part:
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        threads.run(work, threads.split(10**15, 2), 1)
+
+
+def test_ctrl_c_stops_every_thread():
+    before = blas_threads()
+
+    def work(part, block):
+        if part == 1 and block.start == 10**15 // 2 + 100:
+            _thread.interrupt_main()
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.run(work, threads.split(10**15, 2), 1)
+    assert blas_threads() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_fit():
+    expected = fitted_components()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_close(pool.apply_async(fitted_components).get(60), expected)
+
+
+def test_importing_the_estimators_loads_no_optional_library():
+    code = """
+import sys, sklearn.base, sklearn.utils.validation
+before = set(sys.modules)
+from mfda import ClassStats, KernelFDA, LinearFDA
+heavy = {"matplotlib", "pyarrow", "pandas", "rich", "soundfile", "soxr", "dask", "torch"}
+print(sorted(heavy & (set(sys.modules) - before)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
