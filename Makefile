@@ -14,7 +14,7 @@ test: $(VENV)/.test
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(COMPILED)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(COMPILED)
 	$(BIN)/mypy
 
 bench: $(VENV)/.bench

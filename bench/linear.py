@@ -66,11 +66,12 @@ def apply(dtype: type) -> Iterator[Case]:
 
 def small(name: str, X: np.ndarray, y: np.ndarray) -> Iterator[Case]:
     ours, peer = LinearFDA().fit(X, y), LDA().fit(X, y)
+    close = partial(same_span, angle=0.2)  # the peer does not shrink
     yield Case(
         f"fit and transform {name}",
         lambda: LinearFDA().fit(X, y).transform(X),
-        [Rival("scikit-learn svd", lambda: LDA().fit(X, y).transform(X), partial(same_span, angle=0.2), 1)],
-    )  # fmt: skip
+        [Rival("scikit-learn svd", lambda: LDA().fit(X, y).transform(X), close, 1)],
+    )
     yield Case(
         f"transform one row of {name}",
         lambda: ours.transform(X[:1]),

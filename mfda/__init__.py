@@ -4,15 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mfda.io.models import load, save
     from mfda.kernel import KernelFDA
     from mfda.linear import LinearFDA
     from mfda.stats import ClassStats
 
 __version__ = "0.1.0"
-__all__ = ["ClassStats", "KernelFDA", "LinearFDA"]
+__all__ = ["ClassStats", "KernelFDA", "LinearFDA", "load", "save"]
 
 # Imported on first use, so that the command starts without scikit-learn.
-_HOMES = {"ClassStats": "stats", "KernelFDA": "kernel", "LinearFDA": "linear"}
+_HOMES = {
+    "ClassStats": "stats",
+    "KernelFDA": "kernel",
+    "LinearFDA": "linear",
+    "load": "io.models",
+    "save": "io.models",
+}
 
 
 def __getattr__(name: str) -> Any:

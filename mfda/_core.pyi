@@ -11,8 +11,14 @@ def accumulate(
 ) -> None: ...
 def mirror(matrix: np.ndarray) -> None: ...
 def project(X: np.ndarray, centre: np.ndarray, directions: np.ndarray, out: np.ndarray) -> bool: ...
-def top_score(
-    Z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray, index: np.ndarray, top: np.ndarray
+def top_class(
+    Z: np.ndarray,
+    centroids: np.ndarray,
+    offsets: np.ndarray,
+    other_offsets: np.ndarray | None,
+    index: np.ndarray,
+    probability: np.ndarray,
+    other_index: np.ndarray,
 ) -> None: ...
 def softmax(scores: np.ndarray, logarithm: bool, out: np.ndarray) -> None: ...
 def gaussian(

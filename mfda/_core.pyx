@@ -1,6 +1,7 @@
 """Row-block kernels. Python validates and owns the outputs; the loops run without the GIL."""
 
 from cython cimport floating
+from libc.float cimport DBL_MAX, FLT_MAX
 from libc.math cimport isfinite, log, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -195,32 +196,68 @@ cdef simd keep_best(
             top[i] = score if better else top[i]
 
 
-def top_score(
+cdef simd add_shares(
+    Py_ssize_t n_rows, Py_ssize_t n_classes, const floating* products, const floating* offsets,
+    const floating* top, floating* old_top, double* total,
+) noexcept nogil:
+    """Keep total = the sum of exp(score - top) over the classes so far, as `top` rises."""
+    cdef Py_ssize_t i, k
+    for i in range(n_rows):
+        total[i] *= exp_negative(<double>old_top[i] - top[i])
+        old_top[i] = top[i]
+    for k in range(n_classes):
+        for i in range(n_rows):
+            total[i] += exp_negative(<floating>(products[k * n_rows + i] + offsets[k]) - top[i])
+
+
+def top_class(
     const floating[:, ::1] Z,  # (n, R)
     const floating[:, ::1] centroids,  # (K, R)
     const floating[::1] offsets,  # (K,)
-    Py_ssize_t[::1] index,  # (n,) updated
-    floating[::1] top,  # (n,) updated
+    const floating[::1] other_offsets,  # (K,) or None
+    Py_ssize_t[::1] index,  # (n,) written
+    double[::1] probability,  # (n,) written, given other_offsets
+    Py_ssize_t[::1] other_index,  # (n,) likewise
 ):
-    """Raise `top` to the row maxima of Z @ centroids.T + offsets, a tile at a time."""
+    """The argmax of Z @ centroids.T + offsets, a tile at a time.
+
+    Given `other_offsets`, also the softmax of that score, and the argmax under those offsets.
+    """
     cdef Py_ssize_t n_rows = Z.shape[0], n_classes = centroids.shape[0], rank = Z.shape[1]
-    cdef Py_ssize_t row_step = min(n_rows, 256), class_step = min(n_classes, 256), row = 0, first
-    cdef Py_ssize_t rows, classes
-    cdef floating[::1] tile = np.empty(
-        row_step * class_step, np.float32 if floating is float else np.float64
+    cdef Py_ssize_t row_step = min(n_rows, 256), class_step = min(n_classes, 256), row = 0
+    cdef Py_ssize_t rows, classes, first, i
+    cdef floating[:, ::1] scratch = np.empty(
+        (3 + class_step, row_step), np.float32 if floating is float else np.float64
     )
+    cdef floating* top = &scratch[0, 0]
+    cdef floating* old_top = &scratch[1, 0]
+    cdef floating* other_top = &scratch[2, 0]
+    cdef floating* tile = &scratch[3, 0]
     with nogil:
         while row < n_rows:
             rows, first = min(row_step, n_rows - row), 0
+            for i in range(rows):
+                top[i] = old_top[i] = other_top[i] = -FLT_MAX if floating is float else -DBL_MAX
+                probability[row + i] = 0
             while first < n_classes:
                 classes = min(class_step, n_classes - first)
                 # tile = centroids @ Z.T, so that the maximum runs along whole vectors of rows
                 gemm(
                     "T", "N", rows, classes, rank,
-                    &Z[row, 0], rank, &centroids[first, 0], rank, &tile[0], rows,
+                    &Z[row, 0], rank, &centroids[first, 0], rank, tile, rows,
                 )
-                keep_best(rows, classes, &tile[0], &offsets[first], first, &index[row], &top[row])
+                keep_best(rows, classes, tile, &offsets[first], first, &index[row], top)
+                if other_offsets is not None:
+                    add_shares(
+                        rows, classes, tile, &offsets[first], top, old_top, &probability[row]
+                    )
+                    keep_best(
+                        rows, classes, tile, &other_offsets[first], first, &other_index[row],
+                        other_top,
+                    )
                 first += classes
+            for i in range(row, row + rows):
+                probability[i] = 1 / probability[i]
             row += rows
 
 

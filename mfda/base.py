@@ -1,7 +1,10 @@
 """What LinearFDA and KernelFDA share: parameters, the fitted model and its methods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -14,8 +17,8 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mfda.engines import threads
-from mfda.inputs import as_matrix, float_type
+from mfda.engines import dask, threads
+from mfda.inputs import as_matrix
 from mfda.problem import Problem, Ridge
 from mfda.rows import Rows
 from mfda.rule import GaussianRule
@@ -27,11 +30,19 @@ from mfda.stats import check_between, merge_classes
 class Model:
     """A solved fit."""
 
-    classes: np.ndarray
+    mean: np.ndarray
     ridge: Ridge
     shrinkage: float
     projection: Projection
-    rule: GaussianRule
+    rule: GaussianRule | None  # None when loaded from a projection-only file
+
+    @property
+    def project(self) -> Callable[[Rows], np.ndarray]:
+        return methodcaller("project", self.mean, self.projection.components)
+
+
+class LeftOut(AttributeError, ValueError):
+    """The model does not hold what was asked for."""
 
 
 class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -46,29 +57,33 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Project X, centred on the training mean, onto `components_`."""
-        model = self._fitted()
-        rows, dtype = self._checked_rows(X)
-        with threads.limit(self.n_threads):
-            return rows.project(model.rule.mean, model.projection.components, dtype)
+        return self._apply(self._fitted().project, X)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The most probable class under the Gaussian rule."""
-        model = self._fitted()
-        with threads.limit(self.n_threads):
-            return model.classes.take(model.rule.best(self._checked_rows(X)[0]))
+        return self._apply(self._rule().predict, X)
+
+    def predict_details(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The predicted class, its probability, and the distance to the nearest class mean.
+
+        The distance is in within-class standard deviations, in the space that the class means
+        span. A large one marks a row that belongs to no known class.
+        """
+        details = self._apply(self._rule().details, X)
+        return details["label"], details["score"], details["distance"]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """(N, K) log-posteriors up to a constant per row; for two classes, (N,) log-odds."""
-        scores = self._scores(X, "raw")
+        scores = self._apply(partial(self._rule().scores, form="raw"), X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """(N, K) class probabilities."""
-        return self._scores(X, "probability")
+        return self._apply(partial(self._rule().scores, form="probability"), X)
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """(N, K) logarithms of the class probabilities."""
-        return self._scores(X, "log")
+        return self._apply(partial(self._rule().scores, form="log"), X)
 
     @property
     def components_(self) -> np.ndarray:
@@ -89,12 +104,12 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     @property
     def classes_(self) -> np.ndarray:
         """(K,) the sorted labels."""
-        return self._fitted().classes
+        return self._rule().classes
 
     @property
     def priors_(self) -> np.ndarray:
         """(K,) the class priors, summing to 1."""
-        return self._fitted().rule.priors
+        return self._rule().priors
 
     @property
     def shrinkage_(self) -> float:
@@ -119,13 +134,23 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         assert self._model is not None
         return self._model
 
-    def _features(self, X: np.ndarray) -> Rows:
-        """The rows that the linear method sees."""
-        return Rows(X)
+    def _rule(self) -> GaussianRule:
+        rule = self._fitted().rule
+        if rule is None:
+            raise LeftOut("This model comes from a projection-only file: it can only transform.")
+        return rule
 
-    def _checked_rows(self, X: ArrayLike) -> tuple[Rows, np.dtype]:
+    def _features(self) -> Callable[[np.ndarray], Rows]:
+        """What turns X into the rows that the linear method sees."""
+        return Rows
+
+    def _apply(self, function: Callable[[Rows], np.ndarray], X: ArrayLike) -> np.ndarray:
         matrix = self._checked_matrix(X)
-        return self._features(matrix), float_type(matrix)
+        on_block = partial(_on_features, function, self._features())
+        if dask.is_lazy(matrix):
+            return dask.map_blocks(on_block, matrix)
+        with threads.limit(self.n_threads):
+            return on_block(matrix)
 
     def _checked_matrix(self, X: ArrayLike) -> np.ndarray:
         """X as an array, if its width and column names are those of the fit."""
@@ -138,11 +163,6 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
 
     def _remember_columns(self, X: ArrayLike, matrix: np.ndarray) -> None:
         validate_data(self, X if hasattr(X, "columns") else matrix, skip_check_array=True)
-
-    def _scores(self, X: ArrayLike, form: str) -> np.ndarray:
-        rule = self._fitted().rule
-        with threads.limit(self.n_threads):
-            return rule.scores(*self._checked_rows(X), form)
 
     def _check_parameters(self) -> None:
         check_between(self.between)
@@ -202,9 +222,8 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         if len(classes) > len(centroids):
             known, centroids = centroids, np.zeros((len(classes), len(basis)))
             centroids[seen] = known
-        return Model(
-            classes, ridge, alpha, projection, GaussianRule(mean, basis, centroids, priors)
-        )
+        rule = GaussianRule(classes, mean, basis, centroids, priors)
+        return Model(mean, ridge, alpha, projection, rule)
 
     def _priors(self, n_classes: int, seen: np.ndarray | slice, weights: np.ndarray) -> np.ndarray:
         if self.priors is not None:
@@ -217,6 +236,12 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         priors = np.zeros(n_classes)
         priors[seen] = weights / weights.sum()
         return priors
+
+
+def _on_features(
+    function: Callable[[Rows], np.ndarray], features: Callable[[np.ndarray], Rows], X: np.ndarray
+) -> np.ndarray:
+    return function(features(as_matrix(X)))
 
 
 def _is_auto(value: Any) -> bool:

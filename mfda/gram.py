@@ -8,7 +8,7 @@ import numpy as np
 
 from mfda import _core, linalg
 from mfda.engines import threads
-from mfda.inputs import not_finite
+from mfda.inputs import float_type, not_finite
 from mfda.rows import Rows
 
 KERNELS = ("linear", "rbf", "poly", "precomputed")
@@ -78,6 +78,7 @@ class GramRows(Rows):
     def __init__(self, X: np.ndarray, features: FeatureMap) -> None:
         super().__init__(X, np.float64)
         self.features, self._source = features, Rows(X, np.float64)
+        self.output_type = float_type(X)
         self.width, self.copies = len(features.landmarks), True
         self.cost = self.width * (40 + 2 * features.landmarks[0].size)
 

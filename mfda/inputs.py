@@ -7,10 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, column_or_1d
 
 from mfda import _core
+from mfda.engines import dask
 
 
 def as_matrix(X: ArrayLike) -> np.ndarray:
     """A 2-D numeric array, copied only if it must be. The kernels find NaN as they read it."""
+    if dask.is_lazy(X):
+        return dask.as_array(X)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
             raise ValueError("X has masked values. Fill them, or drop their rows.")

@@ -1,5 +1,7 @@
 """KDA and its two modified forms: the linear methods on rows of the Gram matrix."""
 
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -119,8 +121,8 @@ class KernelFDA(BaseFDA):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _features(self, X: np.ndarray) -> Rows:
-        return GramRows(X, self._map)
+    def _features(self) -> Callable[[np.ndarray], Rows]:
+        return partial(GramRows, features=self._map)
 
     def _feature_map(self, X: np.ndarray, chosen: np.ndarray, labels: Labels) -> FeatureMap:
         if self.kernel == "precomputed":

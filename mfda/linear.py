@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from mfda import linalg, memory
-from mfda.base import BaseFDA, Model
+from mfda.base import BaseFDA, LeftOut, Model
 from mfda.engines import threads
 from mfda.inputs import as_matrix, encode_labels
 from mfda.problem import Problem
@@ -144,18 +144,18 @@ class LinearFDA(BaseFDA):
     def classes_(self) -> np.ndarray:
         """(K,) the sorted labels."""
         if self._model is not None:
-            return self._model.classes
+            return self._rule().classes
         return self._statistics().classes if self._declared is None else self._declared
 
     @property
     def coef_(self) -> np.ndarray:
         """(K, D), or (1, D) for two classes: the weights of `decision_function`."""
-        return self._fitted().rule.linear_form()[0]
+        return self._rule().linear_form()[0]
 
     @property
     def intercept_(self) -> np.ndarray:
         """(K,), or (1,) for two classes: the constants of `decision_function`."""
-        return self._fitted().rule.linear_form()[1]
+        return self._rule().linear_form()[1]
 
     @property
     def means_(self) -> np.ndarray:
@@ -170,7 +170,7 @@ class LinearFDA(BaseFDA):
     @property
     def xbar_(self) -> np.ndarray:
         """(D,) the training mean."""
-        return self._fitted().rule.mean
+        return self._fitted().mean
 
     @property
     def scalings_(self) -> np.ndarray:
@@ -194,7 +194,8 @@ class LinearFDA(BaseFDA):
 
     def _statistics(self) -> ClassStats:
         check_is_fitted(self)
-        assert self._stats is not None
+        if self._stats is None:
+            raise LeftOut("This model comes from a projection-only file: it has no statistics.")
         return self._stats
 
     def _fitted(self) -> Model:

@@ -14,7 +14,7 @@ class Rows:
 
     def __init__(self, X: np.ndarray, dtype: type | None = None) -> None:
         self.X = X
-        self.dtype = np.dtype(dtype) if dtype else float_type(X)
+        self.dtype = self.output_type = np.dtype(dtype) if dtype else float_type(X)
         self.width = X.shape[1]
         self.cost: float = 20 * self.width  # of making a row, in operations
         self.copies = X.dtype != self.dtype or not X.flags.aligned
@@ -37,11 +37,9 @@ class Rows:
         work = len(self) * (self.cost + 2 * self.width * n_outputs)
         return threads.split(len(self), min(len(self), threads.worth(work)))
 
-    def project(
-        self, centre: np.ndarray, directions: np.ndarray, dtype: np.dtype | None = None
-    ) -> np.ndarray:
+    def project(self, centre: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """`(self[:] - centre) @ directions.T`"""
-        out = np.empty((len(self), len(directions)), dtype or self.dtype)
+        out = np.empty((len(self), len(directions)), self.output_type)
         if out.dtype != self.dtype:
             self.for_projected(centre, directions, out.__setitem__)
             return out

@@ -15,6 +15,7 @@ from mfda.rows import Rows
 class GaussianRule:
     """With z = (x - mean) @ basis.T, class k scores z·c_k - |c_k|²/2 + log prior_k."""
 
+    classes: np.ndarray  # (K,)
     mean: np.ndarray  # (D,)
     basis: np.ndarray  # (R, D)
     centroids: np.ndarray  # (K, R)
@@ -37,9 +38,9 @@ class GaussianRule:
         coef = linalg.dot(centroids, self.basis)
         return coef, offsets - linalg.dot(coef, self.mean[:, None])[:, 0]
 
-    def scores(self, rows: Rows, dtype: np.dtype, form: str = "raw") -> np.ndarray:
+    def scores(self, rows: Rows, form: str) -> np.ndarray:
         """(N, K) scores: "raw", or normalised to "probability" or to its "log"."""
-        out = np.empty((len(rows), len(self.priors)), dtype)
+        out = np.empty((len(rows), len(self.priors)), rows.output_type)
         centroids, offsets = self._in_precision(rows)
         size = max(16, 2**16 // len(centroids))
 
@@ -54,13 +55,31 @@ class GaussianRule:
         self._for_blocks(rows, finish)
         return out
 
-    def best(self, rows: Rows) -> np.ndarray:
-        """(N,) the index of the top-scoring class. Never holds rows x classes."""
-        out = np.empty(len(rows), np.intp)
+    def predict(self, rows: Rows) -> np.ndarray:
+        """(N,) the top-scoring class. Never holds rows x classes."""
+        index = np.empty(len(rows), np.intp)
         centroids, offsets = self._in_precision(rows)
 
         def finish(block: slice, z: np.ndarray) -> None:
-            out[block] = _top(z, centroids, offsets)[0]
+            index[block] = _top(z, centroids, offsets)[0]
+
+        self._for_blocks(rows, finish)
+        return self.classes.take(index)
+
+    def details(self, rows: Rows) -> np.ndarray:
+        """(N,) records: the top class, its probability, and the distance to the nearest mean."""
+        dtype = rows.output_type
+        fields = [("label", self.classes.dtype), ("score", dtype), ("distance", dtype)]
+        out = np.empty(len(rows), fields)
+        centroids, offsets = self._in_precision(rows)
+        # The nearest class is the top one under equal priors.
+        flat = np.where(self.priors > 0, -self._norms / 2, -np.inf).astype(offsets.dtype)
+
+        def finish(block: slice, z: np.ndarray) -> None:
+            index, score, nearest = _top(z, centroids, offsets, flat)
+            out["label"][block], out["score"][block] = self.classes.take(index), score
+            gap = z - self.centroids[nearest]
+            out["distance"][block] = np.sqrt(np.einsum("ij,ij->i", gap, gap))
 
         self._for_blocks(rows, finish)
         return out
@@ -88,9 +107,11 @@ def _scores(z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray) -> np.nda
 
 
 def _top(
-    z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The index and value of each row's top score."""
-    index, top = np.zeros(len(z), np.intp), np.full(len(z), -np.inf, centroids.dtype)
-    _core.top_score(z.astype(centroids.dtype, copy=False), centroids, offsets, index, top)
-    return index, top
+    z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray, flat: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's top class; given `flat` offsets, also its probability and their top class."""
+    index, nearest = np.zeros((2, len(z)), np.intp)
+    probability = np.empty(len(z))
+    z = z.astype(centroids.dtype, copy=False)
+    _core.top_class(z, centroids, offsets, flat, index, probability, nearest)
+    return index, probability, nearest

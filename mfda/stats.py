@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mfda import _core, linalg, memory
-from mfda.engines import threads
+from mfda.engines import dask, threads
 from mfda.inputs import as_matrix, check_weights, encode_labels, not_finite
 from mfda.rows import Rows
 
@@ -41,8 +41,15 @@ class ClassStats:
         cls, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> "ClassStats":
         """Accumulate rows X with labels y. A weight counts as that many copies of its row."""
-        rows = Rows(as_matrix(X))
-        return accumulate(rows, Labels.check(y, sample_weight, len(rows)))
+        matrix = as_matrix(X)
+        if not dask.is_lazy(matrix):
+            return accumulate(Rows(matrix), Labels.check(y, sample_weight, len(matrix)))
+        if y is None:
+            raise ValueError("Fitting requires y to be passed, but the target y is None.")
+        stats = dask.sum_blocks(cls.from_data, matrix, y=y, sample_weight=sample_weight)
+        if stats is None:
+            raise ValueError("X has no rows.")
+        return stats
 
     @cached_property
     def mean(self) -> np.ndarray:

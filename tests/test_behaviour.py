@@ -155,7 +155,7 @@ def test_two_components_of_two_classes(model):
     X, y = blobs((20, 30))
     model.set_params(n_components=2)
     if model.between == "classic":
-        with pytest.raises(ValueError, match="at most 1.*between='total'"):
+        with pytest.raises(ValueError, match=r"at most 1.*between='total'"):
             model.fit(X, y)
     else:
         assert np.linalg.matrix_rank(model.fit_transform(X, y)) == 2
@@ -189,7 +189,7 @@ def test_bad_input_is_named(model):
     ]:
         with pytest.raises(ValueError, match=cause):
             model.fit(*arguments)
-    with pytest.raises(ValueError, match="5 features.*expecting 6"):
+    with pytest.raises(ValueError, match=r"5 features.*expecting 6"):
         model.fit(X, y).transform(X[:, 1:])
 
 

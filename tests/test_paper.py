@@ -90,7 +90,7 @@ def test_vanishing_ridge_gives_principal_axes_beside_the_means(between, ridge):
 
 
 def exact_directions(stats, between, ridge):
-    """The pencil in 50-digit arithmetic, with B rebuilt from the means so that its rank is exact."""
+    """The pencil in 50-digit arithmetic. B is rebuilt from the means, so its rank is exact."""
     with mpmath.workdps(50):
         n, means = mpmath.matrix(stats.weights.tolist()), mpmath.matrix(stats.means.tolist())
         size, within = len(n), mpmath.matrix(stats.within.tolist())

@@ -51,7 +51,8 @@ def test_unregularised_fit_matches_the_svd_solver(name):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-8)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-7)
     assert_array_equal(ours.predict(X), theirs.predict(X))
-    for attribute in ["coef", "intercept", "means", "xbar", "covariance", "priors", "explained_variance_ratio"]:
+    names = "coef intercept means xbar covariance priors explained_variance_ratio"
+    for attribute in names.split():
         a, b = getattr(ours, attribute + "_"), getattr(theirs, attribute + "_")
         assert a.shape == b.shape
         assert_allclose(a, b, rtol=1e-7, atol=1e-8, err_msg=attribute)

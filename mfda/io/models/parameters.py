@@ -1,0 +1,84 @@
+"""Python values as JSON and arrays: estimators' parameters, labels and names."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+import mfda
+
+
+def store(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, list | range):
+        return [store(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": store(list(value))}
+    if isinstance(value, dict):
+        return {"dict": [store([key, item]) for key, item in value.items()]}
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        return {"objects": store(array.tolist())} if array.dtype.hasobject else array
+    if not callable(value) and _public_classes().get(type(value).__name__) is type(value):
+        return {"unfitted": type(value).__name__, "parameters": store_all(value)}
+    raise ValueError(f"{value!r} is not plain data, and a model file holds no code")
+
+
+def restore(value: Any) -> Any:
+    match value:
+        case list():
+            return [restore(item) for item in value]
+        case {"tuple": list(items)}:
+            return tuple(restore(items))
+        case {"dict": list(pairs)}:
+            return dict(restore(pairs))
+        case {"objects": list(items)}:
+            return np.fromiter(restore(items), object, len(items))
+        case {"unfitted": str(name), "parameters": dict(given)}:
+            return _public_classes()[name](**restore_all(given))
+        case dict():
+            raise ValueError(f"unknown value with the keys {list(value)}")
+    return value
+
+
+def store_all(model: Any) -> dict[str, Any]:
+    """An estimator's or a splitter's parameters.
+
+    Of scikit-learn's, only those that are not the default: its releases add and remove some.
+    """
+    declared = inspect.signature(type(model)).parameters
+    ours, stored = type(model).__module__.startswith("mfda."), {}
+    for name, parameter in declared.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            continue
+        # The repeated splitters keep most of their arguments in `cvargs`.
+        value = getattr(model, name) if hasattr(model, name) else model.cvargs[name]
+        if ours or not (type(value) is type(parameter.default) and value == parameter.default):
+            try:
+                stored[name] = store(value)
+            except ValueError as error:
+                raise ValueError(f"Cannot save {type(model).__name__}'s {name}: {error}.") from None
+    return stored
+
+
+def restore_all(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: restore(value) for name, value in stored.items()}
+
+
+@cache
+def _public_classes() -> dict[str, type]:
+    """The only classes that a file may name as a parameter: estimators and splitters."""
+    from sklearn import model_selection
+    from sklearn.utils import all_estimators
+
+    splitters = {
+        name: cls
+        for name, cls in vars(model_selection).items()
+        if isinstance(cls, type) and hasattr(cls, "get_n_splits")
+    }
+    ours = {name: getattr(mfda, name) for name in mfda.__all__ if "FDA" in name}
+    return dict(all_estimators()) | splitters | ours
