@@ -9,6 +9,7 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,23 +47,32 @@ class Command:
     """A contender that is a process. Its memory is its peak resident size."""
 
     arguments: Sequence[Any]
+    prepare: Callable[[], None] = lambda: None
     peak: int = field(default=0, init=False)
 
     def __call__(self) -> str:
-        import psutil
-
+        self.prepare()
         arguments = list(map(str, self.arguments))
         process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        watched = psutil.Process(process.pid)
         while True:
             try:
                 _, errors = process.communicate(timeout=0.02)
                 break
             except subprocess.TimeoutExpired:
-                self.peak = max(self.peak, watched.memory_info().rss)
+                self.peak = max(self.peak, self._resident(process.pid))
         if process.returncode:
             raise RuntimeError(f"{arguments} failed:\n{errors.decode()}")
         return errors.decode()
+
+    @staticmethod
+    def _resident(pid: int) -> int:
+        """Linux keeps the peak so far; elsewhere this is a sample of the present size."""
+        import psutil
+
+        if not psutil.LINUX:
+            return psutil.Process(pid).memory_info().rss
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return sum(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
 @dataclass

@@ -5,15 +5,25 @@ the functions that use them, so that `mfda --help` starts at once.
 """
 
 import argparse
+import atexit
+import gc
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
 from mfda import __version__
-from mfda.cli import demo, evaluate
+from mfda.cli import demo, evaluate, fit, inspect, predict, transform
 
-_COMMANDS = {"demo": demo, "evaluate": evaluate}
+_COMMANDS = {
+    "demo": demo,
+    "evaluate": evaluate,
+    "fit": fit,
+    "transform": transform,
+    "predict": predict,
+    "inspect": inspect,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser.print_help()
         return 0
+    if argv is None:
+        _own_the_process()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
@@ -43,6 +55,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(f"error: {str(error) or 'out of memory'}")
         return 1
     return 0
+
+
+def _own_the_process() -> None:
+    """Settings for when the command is the whole process, and not a function in another."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+    # Much of a short run would go on searching the libraries' objects for garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _parser() -> argparse.ArgumentParser:

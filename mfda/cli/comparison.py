@@ -34,12 +34,7 @@ def add_comparison_options(parser: ArgumentParser, default_out: Path | None = No
         metavar="NAMES",
         help="svm, gaussian (the models' own rule) or both (default)",
     )
-    group.add_argument(
-        "-C",
-        type=values.number("a positive number", lambda x: x > 0),
-        default=1.0,
-        help="the SVM's penalty, for features of unit variance (default: 1)",
-    )
+    options.add_penalty_option(group)
     group.add_argument(
         "--folds", type=values.integer(2), metavar="N", help=f"(default: {DEFAULT_FOLDS})"
     )
@@ -123,16 +118,14 @@ def compare(
 
 
 def _description(report: dict[str, Any]) -> list[str]:
-    from mfda.io.names import listed
+    from mfda.cli.terminal import column_lines
 
+    left_out = report["left_out"]
     lines = [
         f"Data: {report['data']}, {report['n_rows']:,} rows",
         f"Label: {report['label']}, {report['n_classes']:,} classes",
-        f"Features ({report['n_features']:,}): {listed(report['features'])}",
+        *column_lines(report["features"], left_out["without_numbers"], left_out["row_index"]),
     ]
-    for key, reason in (("without_numbers", "no numbers"), ("row_index", "row index")):
-        if names := report["left_out"][key]:
-            lines.append(f"Left out ({reason}): {listed(names, limit=len(names))}")
     if report["test"]:
         test = f"the {report['n_tested']:,} of these rows that come from {report['test']}"
     else:

@@ -9,8 +9,8 @@ SUMMARY = "compare accuracy on a table's raw features and after each projection"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV or Parquet file")
-    options.add_column_options(parser)
+    parser.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or .npz file")
+    options.add_label_option(options.add_column_options(parser), required=True)
     group = parser.add_argument_group("test rows")
     group.add_argument(
         "--group", metavar="COL", help="never test on a group, such as a speaker, seen in training"

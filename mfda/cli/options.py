@@ -1,6 +1,7 @@
 """Groups of options that commands share, each beside the function that reads it."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ArgumentGroup
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from mfda.studies.methods import DEFAULT_WIDTH
 
 if TYPE_CHECKING:
     from mfda.io import Table
+    from mfda.io.shards import Shard
 
 
 def add_format_options(parser: ArgumentParser) -> None:
@@ -31,9 +33,58 @@ def open_table(path: Path, args: Namespace) -> "Table":
     return Table(path, TextFormat(args.encoding, args.delimiter, args.decimal))
 
 
-def add_column_options(parser: ArgumentParser) -> None:
+def add_data_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="+",
+        metavar="DATA",
+        help=".npy, .npz, CSV, TSV or Parquet files, or folders of them",
+    )
+
+
+def find_shards(args: Namespace, ignore: Sequence[Path]) -> list["Shard"]:
+    """The files of DATA, but for those in its folders that play another part."""
+    from mfda.io import TextFormat
+    from mfda.io.shards import Shard, find_files
+
+    text_format = TextFormat(args.encoding, args.delimiter, args.decimal)
+    return [Shard(path, text_format) for path in find_files(args.data, ignore)]
+
+
+def add_cluster_options(parser: ArgumentParser) -> _ArgumentGroup:
+    group = parser.add_argument_group("parallel work")
+    cluster = group.add_mutually_exclusive_group()
+    cluster.add_argument(
+        "--scheduler", metavar="ADDRESS", help="send the shards to this Dask cluster's workers"
+    )
+    cluster.add_argument(
+        "--workers", type=values.integer(1), metavar="N", help="start a local Dask cluster"
+    )
+    return group
+
+
+def add_threads_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--n-threads", type=values.integer(1), metavar="N", help="(default: all cores)"
+    )
+
+
+def add_penalty_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "-C",
+        type=values.number("a positive number", lambda x: x > 0),
+        default=1.0,
+        help="the SVM's penalty, for features of unit variance (default: 1)",
+    )
+
+
+def add_label_option(group: _ArgumentGroup, *, required: bool) -> None:
+    group.add_argument("--label", required=required, metavar="COL", help="the column of classes")
+
+
+def add_column_options(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("columns")
-    group.add_argument("--label", required=True, metavar="COL", help="the column of classes")
     for flag, description in (
         ("--features", "names or globs, such as 'mfcc*,pitch' (default: all that hold numbers)"),
         ("--drop", "names or globs of columns that are not features"),
@@ -41,9 +92,10 @@ def add_column_options(parser: ArgumentParser) -> None:
         group.add_argument(
             flag, type=values.names, action="extend", default=[], metavar="COLS", help=description
         )
+    return group
 
 
-def add_model_options(parser: ArgumentParser) -> None:
+def add_model_options(parser: ArgumentParser, kernel_help: str = "(default: rbf)") -> None:
     group = parser.add_argument_group("projection")
     group.add_argument(
         "--between",
@@ -83,7 +135,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--no-whiten", dest="whiten", action="store_false", help="use directions of unit length"
     )
-    group.add_argument("--kernel", choices=("rbf", "linear", "poly"), help="(default: rbf)")
+    group.add_argument("--kernel", choices=("rbf", "linear", "poly"), help=kernel_help)
     group.add_argument(
         "--gamma",
         type=values.number(
@@ -97,9 +149,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--coef0", type=values.number("a number"), help="of the poly kernel (default: 1)"
     )
-    group.add_argument(
-        "--n-threads", type=values.integer(1), metavar="N", help="(default: all cores)"
-    )
+    add_threads_option(group)
 
 
 def model_params(args: Namespace) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from mfda.io.atomic import atomic_write, refuse_overwriting
 from mfda.io.columns import Columns, choose_columns
 from mfda.io.csv_output import write_csv
 from mfda.io.delimited import TextFormat
-from mfda.io.table import Rows, Table
+from mfda.io.rows import Rows
+from mfda.io.table import Table
 
 __all__ = [
     "Columns",

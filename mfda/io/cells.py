@@ -51,16 +51,29 @@ def first_number(cells: pa.Array) -> int | None:
     return None if position < 0 else position
 
 
+def hold_numbers(columns: Sequence[pa.Array]) -> list[bool]:
+    """Whether each column holds a number. One look at the first row settles most of a text file."""
+    first_row = pa.array(
+        [cells[0].as_py() if is_text(cells) else "" for cells in columns], pa.string()
+    )
+    plain = pc.match_substring_regex(first_row, PLAIN_NUMBER).to_pylist()
+    return [
+        is_plain or first_number(cells[:1]) == 0 or first_number(cells) is not None
+        for is_plain, cells in zip(plain, columns, strict=True)
+    ]
+
+
 def to_labels(cells: pa.Array) -> np.ndarray:
     """Cells as trimmed text with plain, single spaces. Only an empty cell is missing."""
     if pa.types.is_nested(cells.type):
         raise BadCell(f"a {cells.type} cannot be a label", 0)
-    text = trimmed(cells.cast(pa.string())).fill_null("")
+    distinct, codes = (encoded := cells.dictionary_encode("encode")).dictionary, encoded.indices
+    text = trimmed(distinct.cast(pa.string())).fill_null("")
     text = pc.replace_substring_regex(text, r"[\s\pZ]+", " ")
-    missing = pc.or_(pc.equal(text, ""), pc.is_null(cells, nan_is_null=True))
+    missing = pc.or_(pc.equal(text, ""), pc.is_null(distinct, nan_is_null=True))
     if missing.true_count:
-        raise BadCell("the cell is empty", pc.index(missing, True).as_py())
-    return text.to_numpy(zero_copy_only=False)
+        raise BadCell("the cell is empty", pc.index(missing.take(codes), True).as_py())
+    return text.to_numpy(zero_copy_only=False).take(codes.to_numpy())
 
 
 def to_numbers(columns: Sequence[pa.Array], decimal: str) -> np.ndarray:

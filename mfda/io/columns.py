@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from mfda.io.names import folded, listed
+from mfda.io.names import listed
 
 if TYPE_CHECKING:
     from mfda.io.table import Table
@@ -46,13 +45,13 @@ def choose_columns(
     label, group = (name and table.names[table.position(name)] for name in (label, group))
     if label and label == group:
         raise ValueError(f"{label!r} cannot be both the label and the group")
-    keep = _matches(table, keep)
+    keep = table.matching(keep)
     named = {table.names[table.position(name)] for name in features if table.positions(name)}
     if clash := named & {label, group}:
         raise ValueError(f"{clash.pop()!r} cannot be a feature as well as the label or group")
 
-    taken = {label, group, *_matches(table, drop), *(set(keep) - named)}
-    offered = _matches(table, features) if features else table.names
+    taken = {label, group, *table.matching(drop), *(set(keep) - named)}
+    offered = table.matching(features) if features else table.names
     candidates = [name for name in offered if name not in taken]
     with_numbers = table.names_with_numbers()
     chosen, index, without_numbers = [], [], []
@@ -71,15 +70,3 @@ def choose_columns(
             f"its columns are {listed(table.names)}"
         )
     return Columns(chosen, label, group, keep, index, without_numbers)
-
-
-def _matches(table: "Table", patterns: Sequence[str]) -> list[str]:
-    """The columns that the names or globs stand for, in the patterns' order."""
-    names = []
-    for pattern in patterns:
-        found = [table.names[position] for position in table.positions(pattern)]
-        found = found or [n for n in table.names if fnmatchcase(folded(n), folded(pattern))]
-        if not found:
-            raise table.no_such_column(pattern)
-        names += found
-    return list(dict.fromkeys(names))

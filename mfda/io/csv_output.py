@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,10 +15,17 @@ from mfda.io.cells import PLAIN_NUMBER, is_text
 def write_csv(path: Path, parts: Iterable[pa.Table]) -> None:
     """Write tables with the same columns, one after another, as one UTF-8 CSV file."""
     with atomic_write(path) as file:
-        for index, part in enumerate(parts):
-            names = _defused(pa.array(part.column_names)).to_pylist()
-            table = pa.table([_defused(column) for column in part.columns], names=names)
-            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=index == 0))
+        stream_csv(file, parts)
+
+
+def stream_csv(file: BinaryIO, parts: Iterable[pa.Table]) -> None:
+    """`write_csv` into an open file."""
+    for index, part in enumerate(parts):
+        if nested := [field.name for field in part.schema if pa.types.is_nested(field.type)]:
+            raise ValueError(f"CSV cannot hold the lists in column {nested[0]!r}; write Parquet")
+        names = _defused(pa.array(part.column_names)).to_pylist()
+        table = pa.table([_defused(column) for column in part.columns], names=names)
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=index == 0))
 
 
 def _defused(column: pa.Array) -> pa.Array:

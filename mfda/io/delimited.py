@@ -1,6 +1,5 @@
 """CSV and TSV files as blocks of text cells."""
 
-import codecs
 import csv
 import io
 from collections.abc import Iterator, Sequence
@@ -46,10 +45,12 @@ class _Layout(NamedTuple):
 class DelimitedFile:
     """A delimited text file, compressed or not. Rows are numbered as in a spreadsheet."""
 
+    n_rows = None
+
     def __init__(self, path: Path, text_format: TextFormat) -> None:
         self._path = path
         self._encoding = text_format.encoding
-        lines = self._first_lines()
+        lines = list(islice(text_lines(path, self._encoding), _SAMPLE_LINES))
         marks = text_format.delimiter or _DELIMITERS.replace(text_format.decimal, "")
         layouts = [_layout(lines, mark) for mark in marks]
         # A wrong delimiter splits nothing, or splits the data but not the header above them.
@@ -68,18 +69,8 @@ class DelimitedFile:
             self._refuse_open_quotes(rows, columns)
             yield rows, [columns[position] for position in positions]
 
-    def _first_lines(self) -> list[str]:
-        try:
-            codecs.lookup(self._encoding)
-            with io.TextIOWrapper(pa.input_stream(self._path), self._encoding) as text:
-                lines = [line.lstrip("\ufeff") for line in islice(text, _SAMPLE_LINES)]
-        except LookupError:
-            raise ValueError(f"--encoding: there is no encoding {self._encoding!r}") from None
-        except UnicodeError:
-            raise self._undecodable() from None
-        if lines and "\0" in lines[0]:
-            raise self._undecodable()
-        return lines
+    def no_cells(self, position: int) -> pa.Array:
+        return pa.array([], pa.string())
 
     def _numbered_batches(self) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
         if not self._has_rows:
@@ -126,7 +117,7 @@ class DelimitedFile:
                     f"{ragged[0].text[:60]!r}"
                 ) from None
             if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-                raise self._undecodable() from None
+                raise _undecodable(self._path, self._encoding) from None
             if "straddl" in str(error):
                 raise ValueError(
                     f"{self._path}: a row after row {last_row} has no end; is a quote left open?"
@@ -148,11 +139,26 @@ class DelimitedFile:
                         "a quote is left open, so the cell takes in the rows below"
                     )
 
-    def _undecodable(self) -> ValueError:
-        return ValueError(
-            f"{self._path} is not {self._encoding} text: name its encoding, such as "
-            "--encoding cp1252 or --encoding utf-16, or save it as CSV or Parquet"
-        )
+
+def text_lines(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of a text file, compressed or not."""
+    try:
+        with io.TextIOWrapper(pa.input_stream(path), encoding) as text:
+            for line in text:
+                if "\0" in line:
+                    raise UnicodeError
+                yield line.lstrip("\ufeff")
+    except LookupError:
+        raise ValueError(f"--encoding: there is no encoding {encoding!r}") from None
+    except UnicodeError:
+        raise _undecodable(path, encoding) from None
+
+
+def _undecodable(path: Path, encoding: str) -> ValueError:
+    return ValueError(
+        f"{path} is not {encoding} text: name its encoding, such as "
+        "--encoding cp1252 or --encoding utf-16, or save it as CSV or Parquet"
+    )
 
 
 def _layout(lines: list[str], delimiter: str) -> _Layout:

@@ -1,12 +1,29 @@
-"""Column names: matching them as people type them, and listing them briefly."""
+"""Names: matching them as people type them, ordering them and listing them briefly."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 
 def folded(name: str) -> str:
     """A name without its letter case, its extra spaces and its choice of Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def natural_key(name: str) -> str:
+    """A sort key that puts mic2 before mic10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def note_lookalikes(classes: Iterable[object]) -> list[str]:
+    """A note on the labels that differ only in case or spacing, if there are any."""
+    names = {name: folded(name) for name in classes if isinstance(name, str)}
+    spellings = Counter(names.values())
+    alike = sorted((name for name in names if spellings[names[name]] > 1), key=folded)
+    return (
+        [f"Labels that look alike count as different classes: {listed(alike, 8)}."] if alike else []
+    )
 
 
 def listed(names: Sequence[str], limit: int = 30) -> str:

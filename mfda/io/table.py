@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
@@ -16,36 +17,14 @@ from mfda.io import cells
 from mfda.io.columns import Columns
 from mfda.io.delimited import DelimitedFile, TextFormat
 from mfda.io.names import folded, listed
+from mfda.io.npz import NpzFile
 from mfda.io.parquet import ParquetFile
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some or all rows of a table."""
-
-    X: np.ndarray
-    """Finite features: float32 if the file stores them all so, else float64."""
-    labels: np.ndarray | None
-    groups: np.ndarray | None
-    kept: pa.Table
-    numbers: np.ndarray
-    """Each row's number in its file."""
-
-    @classmethod
-    def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
-        labels = [part.labels for part in parts if part.labels is not None]
-        groups = [part.groups for part in parts if part.groups is not None]
-        return cls(
-            np.concatenate([part.X for part in parts]),
-            np.concatenate(labels) if labels else None,
-            np.concatenate(groups) if groups else None,
-            pa.concat_tables([part.kept for part in parts]),
-            np.concatenate([part.numbers for part in parts]),
-        )
+from mfda.io.prefetch import prefetched
+from mfda.io.rows import Rows
 
 
 class Table:
-    """A CSV, TSV or Parquet file, read a batch at a time. Every fault in it is a ValueError."""
+    """A CSV, TSV, Parquet or .npz file, read a batch at a time. Every fault is a ValueError."""
 
     def __init__(self, path: Path | str, text_format: TextFormat | None = None) -> None:
         self.path = Path(path)
@@ -54,13 +33,17 @@ class Table:
             raise ValueError(
                 f"{path} {'is not a file' if self.path.exists() else 'does not exist'}"
             )
-        self._file: ParquetFile | DelimitedFile
+        self._file: ParquetFile | NpzFile | DelimitedFile
         with self._naming_the_file():
             if self.path.suffix.lower() in (".parquet", ".pq"):
                 self._file = ParquetFile(self.path)
+            elif self.path.suffix.lower() == ".npz":
+                self._file = NpzFile(self.path)
             else:
                 self._file = DelimitedFile(self.path, self._format)
         self.header_row = self._file.header_row
+        self.n_rows: int | None = self._file.n_rows
+        """None for text, which would have to be read to tell."""
         self.names = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(self._file.names)]
         self._positions = defaultdict(list)
         for position, name in enumerate(self.names):
@@ -74,12 +57,15 @@ class Table:
         for numbers, arrays in self._blocks([self.position(name) for name in names]):
             block = _Block(self.path, numbers, dict(zip(names, arrays, strict=True)))
             block.refuse_numbers_in(columns.without_numbers)
+            X = block.features(columns.features, self._format.decimal, list_widths)
             yield Rows(
-                block.features(columns.features, self._format.decimal, list_widths),
+                X,
                 block.labels(columns.label),
                 block.labels(columns.group),
                 pa.table({name: block.arrays[name] for name in columns.keep}),
                 numbers,
+                self.path,
+                _feature_names(columns.features, list_widths),
             )
 
     def read(self, columns: Columns) -> Rows:
@@ -88,15 +74,43 @@ class Table:
             raise self._no_rows()
         return Rows.concatenate(batches)
 
+    def no_rows(self, names: Sequence[str]) -> pa.Table:
+        """The named columns, empty but of their own types."""
+        return pa.table({name: self._file.no_cells(self.position(name)) for name in names})
+
+    @property
+    def is_empty(self) -> bool:
+        if self.n_rows is None:
+            return self._first_block is None
+        return self.n_rows == 0
+
     def names_with_numbers(self) -> set[str]:
         """The columns that hold a number in the first batch."""
-        for _, arrays in self._blocks(range(len(self.names))):
-            return {
-                name
-                for name, array in zip(self.names, arrays, strict=True)
-                if cells.first_number(array[:1]) == 0 or cells.first_number(array) is not None
-            }
-        raise self._no_rows()
+        if self._first_block is None:
+            raise self._no_rows()
+        with_numbers = cells.hold_numbers(self._first_block[1])
+        return {name for name, holds in zip(self.names, with_numbers, strict=True) if holds}
+
+    def feature_names(self, features: Sequence[str]) -> Sequence[str]:
+        """`Rows.feature_names` for these columns, from the first batch."""
+        if self._first_block is None:
+            raise self._no_rows()
+        numbers, arrays = self._first_block
+        first_row = {name: arrays[self.position(name)][:1] for name in features}
+        list_widths: dict[str, int] = {}
+        _Block(self.path, numbers, first_row).features(features, self._format.decimal, list_widths)
+        return _feature_names(features, list_widths)
+
+    def matching(self, patterns: Sequence[str]) -> list[str]:
+        """The columns that the names or globs stand for, in the patterns' order."""
+        names = []
+        for pattern in patterns:
+            found = [self.names[position] for position in self.positions(pattern)]
+            found = found or [n for n in self.names if fnmatchcase(folded(n), folded(pattern))]
+            if not found:
+                raise self.no_such_column(pattern)
+            names += found
+        return list(dict.fromkeys(names))
 
     def positions(self, name: str) -> list[int]:
         """The columns of this name: as spelt if there are any, else in any letter case."""
@@ -124,14 +138,19 @@ class Table:
     def _no_rows(self) -> ValueError:
         return ValueError(f"{self.path} has no rows of data")
 
+    @cached_property
+    def _first_block(self) -> tuple[np.ndarray, list[pa.Array]] | None:
+        with self._naming_the_file():
+            if isinstance(self._file, ParquetFile):
+                return self._file.first_block()
+            blocks = self._file.blocks(range(len(self.names)))
+            return next((block for block in blocks if len(block[0])), None)
+
     def _blocks(self, positions: Sequence[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
         """The blocks that have rows. The next is parsed while the caller works on this one."""
         blocks = (block for block in self._file.blocks(positions) if len(block[0]))
-        with self._naming_the_file(), closing(blocks), ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(next, blocks, None)
-            while block := ahead.result():
-                ahead = reader.submit(next, blocks, None)
-                yield block
+        with self._naming_the_file():
+            yield from prefetched(blocks)
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -139,6 +158,14 @@ class Table:
             yield
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{self.path} cannot be read: {error}") from None
+
+
+def _feature_names(columns: Sequence[str], list_widths: dict[str, int]) -> list[str]:
+    names = []
+    for name in columns:
+        width = list_widths.get(name)
+        names += [f"{name}[{index}]" for index in range(width)] if width else [name]
+    return names
 
 
 @dataclass(frozen=True)
@@ -164,7 +191,9 @@ class _Block:
                 with self._placing([name]):
                     parts.append(cells.lists_to_numbers(self.arrays[name], list_widths.get(name)))
                 list_widths[name] = parts[-1].shape[1]
-        return np.hstack(parts)
+        if len(parts) == 1:
+            return parts[0]
+        return np.hstack(parts) if parts else np.empty((len(self.numbers), 0))
 
     def labels(self, name: str | None) -> np.ndarray | None:
         if name is None:

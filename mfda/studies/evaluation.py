@@ -1,7 +1,6 @@
 """Held-out accuracy on the raw features and after each projection."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
@@ -11,8 +10,9 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from mfda import KernelFDA, LinearFDA
-from mfda.io.names import folded, listed
-from mfda.studies.methods import CLASSIFIERS, DEFAULT_WIDTH, METHODS, Method
+from mfda.io.names import listed, note_lookalikes
+from mfda.studies.methods import CLASSIFIERS, METHODS, Method
+from mfda.studies.recipe import Recipe
 from mfda.studies.splits import Split
 from mfda.studies.svm import fit_svm, refuse_large_svm
 
@@ -21,7 +21,7 @@ MAX_KERNEL_ROWS = 5000
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Recipe):
     """What to compare, and with which parameters."""
 
     methods: Sequence[str] | None = None
@@ -29,13 +29,6 @@ class Settings:
     between: str | None = None
     """Keeps only the projections with this scatter."""
     classifiers: Sequence[str] = tuple(CLASSIFIERS)
-    n_components: int | None = None
-    """An upper limit: a method that has fewer directions keeps those it has."""
-    standardize: bool = True
-    C: float = 1.0
-    model_params: Mapping[str, Any] = field(default_factory=dict)
-    """For both `LinearFDA` and `KernelFDA`."""
-    kernel_params: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -110,7 +103,7 @@ def evaluate(
     if (largest := float(max(X.max(), -X.min()))) > 1e150:
         raise ValueError(f"a feature reaches {largest:.3g}, which is too large to square")
     classes, y = np.unique(labels, return_inverse=True)
-    notes = [*_check_classes(classes, y, splits), *_note_lookalikes(classes)]
+    notes = [*_check_classes(classes, y, splits), *note_lookalikes(classes)]
     evaluation = Evaluation(classes, y, splits, notes=notes)
     n_train = max(len(split.train) for split in splits)
     if "svm" in settings.classifiers:
@@ -193,14 +186,6 @@ def _check_classes(classes: np.ndarray, y: np.ndarray, splits: Sequence[Split]) 
     ]
 
 
-def _note_lookalikes(classes: np.ndarray) -> list[str]:
-    spellings = Counter(folded(str(name)) for name in classes)
-    alike = sorted((str(name) for name in classes if spellings[folded(str(name))] > 1), key=folded)
-    return (
-        [f"Labels that look alike count as different classes: {listed(alike, 8)}."] if alike else []
-    )
-
-
 class _Fold:
     """One split's rows, scaled by its training rows alone."""
 
@@ -237,17 +222,6 @@ class _Fold:
             return pca.fit(self.train).transform(self.test)
 
     def _fit(self, method: Method) -> LinearFDA | KernelFDA:
-        params = {"between": method.between, **self.settings.model_params}
-        if method.uses_kernel:
-            model = KernelFDA(self._width(method), **params, **self.settings.kernel_params)
-        else:
-            model = LinearFDA(self._width(method), **params)
-        return model.fit(self.train, self.y_train)
-
-    def _width(self, method: Method) -> int:
         n_rows, n_features = self.train.shape
-        n_classes = len(np.unique(self.y_train))
-        available = n_classes - 1 if method.between == "classic" else n_rows - 1
-        if not method.uses_kernel:
-            available = min(available, n_features)
-        return min(available, self.settings.n_components or max(DEFAULT_WIDTH, n_classes))
+        model = self.settings.projection(method, n_rows, n_features, len(np.unique(self.y_train)))
+        return model.fit(self.train, self.y_train)

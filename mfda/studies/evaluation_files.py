@@ -1,7 +1,6 @@
 """An evaluation as files: tables and figures."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from mfda.io import atomic_write, write_csv
+from mfda.io.names import natural_key
 from mfda.studies.evaluation import Evaluation, Result
 from mfda.studies.figures import confusion_figure, projection_figure, save_figure
 
@@ -90,5 +90,5 @@ def _predictions(evaluation: Evaluation, row_numbers: np.ndarray) -> pa.Table:
 
 def _natural_order(classes: np.ndarray) -> list[int]:
     """The order that puts mic2 before mic10."""
-    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)) for name in classes]
+    keys = [natural_key(str(name)) for name in classes]
     return sorted(range(len(keys)), key=keys.__getitem__)

@@ -27,18 +27,6 @@ def iris(tmp_path, monkeypatch):
     return table
 
 
-@pytest.fixture
-def mfda(capsys):
-    def mfda(command):
-        try:
-            status = main(command.split())
-        except SystemExit as exit:
-            status = exit.code
-        return status, *capsys.readouterr()
-
-    return mfda
-
-
 def test_the_table_says_what_was_used(iris, mfda):
     status, out, err = mfda("evaluate iris.csv --label kind --group plot")
     assert (status, err) == (0, "")

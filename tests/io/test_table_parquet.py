@@ -76,3 +76,14 @@ def test_a_foreign_file(tmp_path):
     (tmp_path / "table.parquet").write_text("x,y\n1,2\n")
     with pytest.raises(ValueError, match=r"table\.parquet cannot be read"):
         Table(tmp_path / "table.parquet")
+
+
+def test_a_wide_row_group_goes_through_the_disk(saved, monkeypatch):
+    for name, value in {"MAX_DECODERS": 0, "COLUMNS_AT_ONCE": 2, "BLOCK_VALUES": 12}.items():
+        monkeypatch.setattr(parquet, name, value)
+    X = np.arange(60.0).reshape(20, 3)
+    kinds = pa.array(list("pqrs") * 5).dictionary_encode()
+    table = saved(a=X[:, 0], kind=kinds, b=X[:, 1], c=X[:, 2])
+    rows = table.read(choose_columns(table, label="kind"))
+    np.testing.assert_array_equal(rows.X, X)
+    assert (list(rows.labels), list(rows.numbers)) == (list("pqrs") * 5, list(range(1, 21)))

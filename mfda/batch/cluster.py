@@ -1,0 +1,105 @@
+"""Tasks on a Dask cluster."""
+
+import logging
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from typing import Any, TypeVar
+
+from mfda.batch.progress import Progress
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+CONNECT_SECONDS = 10
+FAN_IN = 4
+
+
+class Cluster:
+    """Runs a function on each shard. Dask repeats the tasks of a worker that dies."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def share(self, value: Any) -> Any:
+        """A handle that tasks receive as `value`, which travels to each worker once."""
+        import dask
+
+        return self._client.compute(dask.delayed(value, traverse=False))
+
+    def map(
+        self, work: Callable[..., Answer], items: Sequence[Any], *shared: Any, bulky: bool = False
+    ) -> Iterator[Answer]:
+        """`work(*shared, item)` for each item, in order. Few `bulky` answers wait at a time."""
+        n_ahead = max(1, sum(self._client.nthreads().values())) if bulky else len(items)
+        running: deque[Any] = deque()
+        for item in items:
+            running.append(self._client.submit(work, *shared, item, pure=False))
+            if len(running) > n_ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def reduce(
+        self,
+        work: Callable[[Item], Answer],
+        items: Sequence[Item],
+        merge: Callable[[Answer, Answer], Answer],
+        progress: Progress,
+    ) -> Answer:
+        """Merge the items' answers on the workers, in a fixed tree. Only its root comes back."""
+        from distributed import as_completed
+
+        level = self._client.map(work, items, pure=False)
+        leaves = as_completed(level, loop=self._client.loop)
+        while len(level) > 1:
+            groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
+            level = [self._client.submit(reduce, merge, group, pure=False) for group in groups]
+        for n_done, leaf in enumerate(leaves, 1):
+            if leaf.status != "finished":
+                leaf.result()
+            progress(f"{n_done:,} of {len(items):,} shards", n_done / len(items))
+        return level[0].result()
+
+
+@contextmanager
+def connect(scheduler: str | None, n_workers: int | None) -> Iterator[Cluster | None]:
+    """The cluster at an address, a new one of local processes, or None if neither is asked for."""
+    if not (scheduler or n_workers):
+        yield None
+        return
+    try:
+        import dask
+        import distributed
+    except ImportError:
+        raise ValueError("a cluster needs Dask: pip install 'mfda[dask]'") from None
+
+    # Faults reach the user as exceptions, so Dask need not log their tracebacks too.
+    quiet = {"logging.distributed": "critical", "distributed.scheduler.http.routes": []}
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    with dask.config.set(quiet), warnings.catch_warnings(), ExitStack() as stack:
+        warnings.filterwarnings("ignore", "Sending large graph")  # A model may be large.
+        address = scheduler or stack.enter_context(
+            distributed.LocalCluster(
+                n_workers=n_workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+                silence_logs=logging.CRITICAL,
+                memory_limit=None,
+            )
+        )
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        try:
+            yield Cluster(stack.enter_context(client))
+        except distributed.KilledWorker:
+            raise ValueError("workers keep dying on one shard; see their logs and memory") from None
+        except CancelledError:
+            raise ValueError("the Dask scheduler went away, or cancelled the work") from None

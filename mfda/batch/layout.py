@@ -1,0 +1,114 @@
+"""Which values of each shard are the features."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from mfda.io import Columns, Rows, Table, choose_columns
+from mfda.io.names import folded, listed
+from mfda.io.npy import Matrix, is_npy
+from mfda.io.shards import Shard
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Columns as the user names them: see `choose_columns`."""
+
+    label: str | None = None
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    def columns(self, table: Table) -> Columns:
+        return choose_columns(table, **vars(self))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What every shard must hold. Tables are matched by name, and .npy files by position."""
+
+    origin: str
+    """The file or model that sets the layout, for messages."""
+    width: int
+    columns: Columns
+    feature_names: Sequence[str] = ()
+    header: Sequence[str] = ()
+    """If given, a table may have no other columns."""
+
+    @classmethod
+    def of_data(cls, shards: Sequence[Shard], choice: Choice) -> "Layout":
+        """The layout of the first table that has rows, or else of the first matrix."""
+        if choice.label and (bare := [shard.path for shard in shards if is_npy(shard.path)]):
+            raise ValueError(f"{bare[0]} has no named columns; give its classes with --labels FILE")
+        if (table := _first_table(shards, choice)) is None:
+            matrix = Matrix(shards[0].path)
+            return cls(str(matrix.path), matrix.width, Columns([]))
+        columns = choice.columns(table)
+        names = table.feature_names(columns.features)
+        header = () if choice.features else table.names
+        return cls(str(table.path), len(names), columns, names, header)
+
+    @classmethod
+    def of_model(
+        cls, width: int, names: Sequence[str], shards: Sequence[Shard], choice: Choice
+    ) -> "Layout":
+        """The model's own features if it has `names`, or else those that `choice` gives."""
+        if choice.keep and (bare := [shard.path for shard in shards if is_npy(shard.path)]):
+            raise ValueError(f"--keep: {bare[0]} has no named columns")
+        if (table := _first_table(shards, choice)) is None:
+            return cls("the model", width, Columns([]))
+        if not names:
+            return cls("the model", width, choice.columns(table))
+        features = list(dict.fromkeys(_column_of(name, table) for name in names))
+        if choice.features or choice.drop:
+            chosen = choice.columns(table).features
+            if lacking := [n for n in features if table.names[table.position(n)] not in chosen]:
+                raise ValueError(f"--features or --drop leaves out the model's {listed(lacking)}")
+        return cls("the model", width, Columns(features, keep=table.matching(choice.keep)), names)
+
+    def read(self, source: Matrix | Table, shard: Shard) -> Iterator[Rows]:
+        """The batches of an opened shard."""
+        if isinstance(source, Matrix):
+            batches = source.batches()
+        else:
+            batches = source.batches(self._columns_in(source))
+        for rows in shard.labels.attach(batches, shard.path) if shard.labels else batches:
+            self._check(rows)
+            yield rows
+
+    def _columns_in(self, table: Table) -> Columns:
+        known = set(map(folded, self.header))
+        if known and (extra := [name for name in table.names if folded(name) not in known]):
+            raise ValueError(
+                f"{table.path} has columns that {self.origin} lacks: {listed(extra)}; "
+                "name those to use with --features"
+            )
+        present = list(filter(table.positions, self.columns.without_numbers))
+        return replace(self.columns, without_numbers=present)
+
+    def _check(self, rows: Rows) -> None:
+        if rows.X.shape[1] != self.width:
+            names = f" ({listed(rows.feature_names, 12)})" if rows.feature_names else ""
+            raise ValueError(
+                f"{rows.path} has {rows.X.shape[1]} features{names}, "
+                f"but {self.origin} has {self.width}"
+            )
+        for found, expected in zip(rows.feature_names, self.feature_names, strict=False):
+            if found != expected:
+                raise ValueError(f"{rows.path} has {found} where {self.origin} has {expected}")
+
+
+def _first_table(shards: Sequence[Shard], choice: Choice) -> Table | None:
+    """The first table that has rows, or else the last. None if every shard is a matrix."""
+    table = None
+    for shard in shards:
+        if not is_npy(shard.path) and not (table := Table(shard.path, shard.text_format)).is_empty:
+            break
+    if table is None and (choice.features or choice.drop):
+        raise ValueError(f"--features and --drop need named columns, which {shards[0].path} lacks")
+    return table
+
+
+def _column_of(feature: str, table: Table) -> str:
+    """The column that holds a feature: `v[3]` lies in the list column `v`, unless named so."""
+    return feature if table.positions(feature) else re.sub(r"\[\d+\]$", "", feature)

@@ -1,0 +1,134 @@
+"""Running a task into one stream, or into a file for each shard."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from mfda.batch import receipts
+from mfda.batch.cluster import Cluster
+from mfda.batch.progress import Progress, share_of, silent
+from mfda.batch.tasks import Task
+from mfda.io import atomic_write, refuse_overwriting
+from mfda.io.atomic import remove_drafts
+from mfda.io.prefetch import prefetched
+from mfda.io.results import Result, write_results
+from mfda.io.shards import Shard
+
+_FORMATS = {".npy": "npy", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
+
+
+def format_of(path: Path) -> str:
+    """The output format that a file's name asks for."""
+    if (file_format := _FORMATS.get(path.suffix.lower())) is None:
+        raise ValueError(
+            f"-o {path}: end the name in .npy, .csv or .parquet, "
+            "or in / for a folder, or give --format"
+        )
+    return file_format
+
+
+def write_stream(
+    task: Task,
+    shards: Sequence[Shard],
+    file: BinaryIO,
+    file_format: str,
+    cluster: Cluster | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Write all shards' results in order, while the next ones are computed."""
+    _refuse_dropping_kept(task, file_format)
+
+    def by_shard() -> Iterator[Iterator[Result] | list[Result]]:
+        if cluster:
+            remote = [shard.absolute() for shard in shards]
+            answers = cluster.map(_all_results, remote, cluster.share(task), bulky=True)
+            yield from _counted(answers, len(shards), progress)
+            return
+        for index, shard in enumerate(shards):
+            yield task.results(shard, share_of(progress, index, len(shards)))
+
+    results = chain.from_iterable(by_shard())
+    # Waiting for a cluster on another thread would keep Ctrl-C waiting too.
+    with closing((result for result in results) if cluster else prefetched(results)) as ready:
+        write_results(file, file_format, ready, task.metadata)
+
+
+@dataclass(frozen=True)
+class _Job:
+    shard: Shard
+    output: Path
+
+    def absolute(self) -> "_Job":
+        return _Job(self.shard.absolute(), self.output.absolute())
+
+
+def write_folder(
+    task: Task,
+    shards: Sequence[Shard],
+    folder: Path,
+    file_format: str | None = None,
+    *,
+    skip_existing: bool = False,
+    cluster: Cluster | None = None,
+    progress: Progress = silent,
+) -> int:
+    """Write a file for each shard, and return how many were skipped as already done."""
+    jobs = _plan(task, shards, folder, file_format)
+    if skip_existing:
+        jobs = [job for job in jobs if not receipts.is_done(task, job.shard, job.output)]
+    folder.mkdir(parents=True, exist_ok=True)
+    for job in jobs:
+        receipts.withdraw(job.output)
+    try:
+        if cluster:
+            done = cluster.map(_write_file, [job.absolute() for job in jobs], cluster.share(task))
+            list(_counted(done, len(jobs), progress))
+        else:
+            for index, job in enumerate(jobs):
+                _write_file(task, job, share_of(progress, index, len(jobs)))
+    finally:
+        remove_drafts(folder, {job.output.name for job in jobs})  # those of killed processes
+    return len(shards) - len(jobs)
+
+
+def _plan(task: Task, shards: Sequence[Shard], folder: Path, file_format: str | None) -> list[_Job]:
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, not a folder")
+    jobs: dict[str, _Job] = {}
+    for shard in shards:
+        if folder.exists() and folder.samefile(shard.path.parent):
+            raise ValueError(f"{folder} also holds the input; choose another place for the output")
+        name = shard.path.with_suffix("") if shard.path.suffix.lower() == ".gz" else shard.path
+        usual = "parquet" if name.suffix.lower() == ".npz" else _FORMATS.get(name.suffix.lower())
+        _refuse_dropping_kept(task, chosen := file_format or usual or "csv")
+        job = _Job(shard, folder / f"{name.stem}.{chosen}")
+        if (other := jobs.setdefault(job.output.name.casefold(), job)) is not job:
+            raise ValueError(f"{other.shard.path} and {shard.path} would both become {job.output}")
+    inputs = [task.model.path, *(shard.path for shard in shards)]
+    refuse_overwriting(inputs, [job.output for job in jobs.values()])
+    return list(jobs.values())
+
+
+def _write_file(task: Task, job: _Job, progress: Progress = silent) -> None:
+    work = receipts.describe_work(task, job.shard)
+    with atomic_write(job.output) as file:
+        write_stream(task, [job.shard], file, format_of(job.output), progress=progress)
+    receipts.issue(work, job.output)
+
+
+def _all_results(task: Task, shard: Shard) -> list[Result]:
+    return list(task.results(shard))
+
+
+def _counted(answers: Iterator, n_shards: int, progress: Progress) -> Iterator:
+    for n_done, answer in enumerate(answers, 1):
+        progress(f"{n_done:,} of {n_shards:,} shards", n_done / n_shards)
+        yield answer
+
+
+def _refuse_dropping_kept(task: Task, file_format: str) -> None:
+    if file_format == "npy" and task.layout.columns.keep:
+        raise ValueError("a .npy file has no room for --keep columns; write CSV or Parquet")

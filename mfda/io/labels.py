@@ -1,0 +1,97 @@
+"""Labels that lie in a file of their own."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mfda.io import cells
+from mfda.io.columns import Columns
+from mfda.io.delimited import TextFormat, text_lines
+from mfda.io.npy import is_npy, mapped
+from mfda.io.rows import Rows
+from mfda.io.table import Table
+
+BLOCK_LABELS = 1 << 18
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """A .npy vector, a table's `column`, or else text with one label to a line and no header."""
+
+    path: Path
+    column: str | None = None
+    text_format: TextFormat = field(default_factory=TextFormat)
+    start: int = 0
+    """How many of the labels belong to earlier shards."""
+    continues: bool = False
+    """Whether some belong to later shards."""
+
+    def attach(self, batches: Iterable[Rows], data: Path) -> Iterator[Rows]:
+        """The batches of the file `data`, with their labels."""
+        blocks = self._own_blocks()
+        waiting, n_used = np.empty(0), self.start
+        for rows in batches:
+            while len(waiting) < len(rows.X):
+                if (block := next(blocks, None)) is None:
+                    raise ValueError(
+                        f"{self.path} has too few labels: "
+                        f"none for row {rows.numbers[len(waiting)]} of {data}"
+                    )
+                waiting = np.concatenate([waiting, block]) if len(waiting) else block
+            labels, waiting = np.split(waiting, [len(rows.X)])
+            n_used += len(labels)
+            yield replace(rows, labels=labels)
+        if not self.continues and (n_extra := len(waiting) + sum(map(len, blocks))):
+            is_lines = not (self.column or is_npy(self.path))
+            raise ValueError(
+                f"{self.path} has {n_used + n_extra:,} labels for {n_used:,} rows"
+                + ("; if it has a header, name the column with --label" if is_lines else "")
+            )
+
+    def _own_blocks(self) -> Iterator[np.ndarray]:
+        if is_npy(self.path):
+            yield from self._vector_blocks()
+            return
+        n_to_skip = self.start
+        for block in self._column_blocks() if self.column else self._line_blocks():
+            yield block[n_to_skip:]
+            n_to_skip = max(0, n_to_skip - len(block))
+
+    def _vector_blocks(self) -> Iterator[np.ndarray]:
+        vector = mapped(self.path)
+        if not vector.ndim or vector.size != len(vector) or vector.dtype.kind not in "fiubSU":
+            raise ValueError(
+                f"{self.path} holds {vector.dtype} of shape {vector.shape}, not a label per row"
+            )
+        for start in range(self.start, len(vector), BLOCK_LABELS):
+            block = mapped(self.path)[start : start + BLOCK_LABELS].reshape(-1)
+            if block.dtype.kind in "SU":
+                block = self._text(pa.array(block.astype(str)), start)
+            elif block.dtype.kind == "f":
+                if (bad := ~np.isfinite(block) | (block != block.round())).any():
+                    place = f"{self.path}, row {start + bad.argmax() + 1}"
+                    raise ValueError(f"{place}: {block[bad][0]} is not a whole number")
+                block = block.astype(np.int64)
+            yield block
+
+    def _column_blocks(self) -> Iterator[np.ndarray]:
+        for rows in Table(self.path, self.text_format).batches(Columns([], self.column)):
+            assert rows.labels is not None
+            yield rows.labels
+
+    def _line_blocks(self) -> Iterator[np.ndarray]:
+        lines = filter(str.strip, text_lines(self.path, self.text_format.encoding))
+        start = 0
+        while block := list(islice(lines, BLOCK_LABELS)):
+            yield self._text(pa.array(block), start)
+            start += len(block)
+
+    def _text(self, labels: pa.Array, start: int) -> np.ndarray:
+        try:
+            return cells.to_labels(labels)
+        except cells.BadCell as bad:
+            raise ValueError(f"{self.path}, row {start + bad.row + 1}: {bad}") from None

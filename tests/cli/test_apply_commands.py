@@ -1,0 +1,133 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+
+from mfda import ClassStats, LinearFDA, save
+from mfda.io import results
+from mfda.io.models import fingerprint
+
+FEATURES = list("abcd")
+READERS = {"npy": np.load, "csv": pd.read_csv, "parquet": pd.read_parquet}
+
+
+@pytest.mark.parametrize("source", ["all.csv", "X.npy", "shards"])
+@pytest.mark.parametrize("suffix", READERS)
+def test_transform_keeps_the_order(data, model, ok, monkeypatch, source, suffix):
+    monkeypatch.setattr(results, "ROW_GROUP_BYTES", 1000)
+    assert ok(f"transform model {source} -o out.{suffix}") == ""
+    assert_allclose(READERS[suffix](f"out.{suffix}"), model.transform(data[FEATURES]), atol=1e-10)
+
+
+def test_standard_output_has_the_data_alone(data, model, mfda):
+    data.assign(note="=1+1").to_csv("notes.csv")
+    status, out, err = mfda("predict model notes.csv --keep ID,no*")
+    assert (status, err) == (0, "")
+    table = pd.read_csv(io.StringIO(out), dtype={"id": str}, na_filter=False)
+    assert list(table) == ["id", "note", "predicted", "score", "distance"]
+    assert (list(table.id), set(table.note)) == (list(data.id), {"'=1+1"})
+    labels, score, distance = model.predict_details(data[FEATURES])
+    assert list(table.predicted) == list(labels)
+    assert_allclose(table[["score", "distance"]].T, [score, distance])
+
+
+def test_predictions_as_npy_records(data, model, ok):
+    ok("predict model X.npy -o out.npy")
+    assert list(np.load("out.npy")["predicted"]) == list(model.predict(data[FEATURES]))
+
+
+def test_parquet_keeps_types_and_the_fingerprint(data, model, ok):
+    data.assign(n=np.int8(7), when=pd.Timestamp("2020-01-01")).to_parquet("typed.parquet")
+    ok("transform model typed.parquet --keep id,n,when -o out.parquet")
+    out, kept = pq.read_table("out.parquet"), ["id", "n", "when"]
+    assert out.select(kept).equals(pq.read_table("typed.parquet", columns=kept))
+    assert out.schema.metadata[b"mfda.fingerprint"].decode() == fingerprint(model)
+
+
+def test_columns_are_matched_by_name(data, model, ok):
+    data.assign(extra=1).iloc[:, ::-1].rename(columns=str.upper).to_csv("other.csv", index=False)
+    ok("transform model other.csv -o out.npy")
+    assert_allclose(np.load("out.npy"), model.transform(data[FEATURES]), atol=1e-10)
+
+
+def test_embeddings(data, ok, refused):
+    X = np.load("X.npy").astype(np.float32)
+    pd.DataFrame({"v": list(X), "kind": data.kind}).to_parquet("lists.parquet")
+    pd.DataFrame({"v": list(X[:, :3])}).to_parquet("narrow.parquet")
+    ok("fit lists.parquet --label kind -o model")
+    ok("transform model lists.parquet -o out.npy")
+    assert np.load("out.npy").dtype == np.float32
+    assert "3 features (v[0], v[1], v[2]), but the model has 4" in refused(
+        "transform model narrow.parquet"
+    )
+    assert "write Parquet" in refused("transform model lists.parquet --keep v")
+
+
+def test_a_model_without_names_takes_the_chosen_columns(data, ok, refused):
+    save(model := LinearFDA().fit(np.load("X.npy"), data.kind), "bare")
+    assert "5 features (a, b, c, d, id)" in refused("transform bare all.csv")
+    ok("transform bare all.csv --drop id -o out.npy")
+    assert_allclose(np.load("out.npy"), model.transform(np.load("X.npy")), atol=1e-10)
+
+
+def test_a_folder_gets_a_file_for_each_shard(data, model, ok):
+    ok("transform model shards --keep id -o out")
+    parts = [pq.read_table(f"out/part-{number}.parquet") for number in (1, 2, 3, 10)]
+    assert list(map(len, parts)) == [0, 70, 1, 169]
+    assert parts[0].schema == parts[1].schema
+    assert sorted(pd.read_parquet("out").id) == list(data.id)
+    ok("transform model shards -o out/ --format npy")
+    assert np.load("out/part-1.npy").shape == (0, 2)
+
+
+def test_resuming(data, model, mfda, ok, refused):
+    data[70:71].assign(a=np.nan).to_parquet("shards/part-3.parquet")
+    assert "part-3.parquet, row 1, column 'a'" in refused("transform model shards -o out")
+    done = Path("out/part-2.parquet").stat().st_ino
+    data[70:71].to_parquet("shards/part-3.parquet")
+    assert "Skipped 2 of 4" in mfda("transform model shards -o out --skip-existing")[2]
+    assert Path("out/part-2.parquet").stat().st_ino == done
+    assert len(pd.read_parquet("out")) == len(data)
+
+    data[:5].to_parquet("shards/part-2.parquet")
+    Path("out/part-3.parquet").unlink()
+    assert "Skipped 2 of 4" in mfda("transform model shards -o out --skip-existing")[2]
+    assert "another command" in refused("predict model shards -o out --skip-existing")
+    ok("fit all.csv --label kind --drop id --shrinkage 0.5 -o model")
+    assert "another model" in refused("transform model shards -o out --skip-existing")
+
+
+def test_projection_only(data, ok, refused):
+    ok("fit all.csv --label kind --projection-only -o small")
+    assert len(ok("transform small all.csv").splitlines()) == len(data) + 1
+    assert "projection-only" in refused("predict small all.csv")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("model all.csv -o out.xlsx", "end the name in"),
+        ("model all.csv -o absent/out.csv", "there is no folder absent"),
+        ("model all.csv --keep id -o out.npy", "no room for --keep"),
+        ("model X.npy --keep id", "no named columns"),
+        ("model all.csv --keep typo", "no column 'typo'"),
+        ("model all.csv --drop a", "leaves out the model's a"),
+        ("model all.csv --skip-existing -o out.csv", "needs a folder"),
+        ("model all.csv --format npy", "needs -o"),
+        ("model all.csv all.parquet -o out --format csv", "would both become"),
+        ("model all.csv typed.parquet --keep id -o out.parquet", "typed.parquet as int64"),
+        ("model typed.parquet --keep fda1", "'fda1' of its own"),
+        ("stats all.csv", "holds a ClassStats"),
+        ("all.csv model", "all.csv"),
+        ("absent all.csv", "absent"),
+    ],
+)
+def test_mistakes(data, model, refused, command, message):
+    save(ClassStats.from_data(data[FEATURES], data.kind), "stats")
+    data.assign(id=1, fda1=0).to_parquet("typed.parquet")
+    assert message in refused(f"transform {command}")
+    assert not list(Path().glob("*out*"))

@@ -1,0 +1,84 @@
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from mfda import load
+from mfda.batch import cluster
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def on_cluster():
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as local:
+        yield f"--scheduler {local.scheduler_address}"
+
+
+def test_fit(data, model, ok, on_cluster):
+    Path("Xs").mkdir()
+    for number, part in enumerate(np.array_split(np.load("X.npy"), 9)):
+        np.save(f"Xs/{number}.npy", part)
+    for source in ("shards --label kind --drop id", "Xs --labels y.npy"):
+        ok(f"fit {source} -o remote {on_cluster}")
+        assert_allclose(load("remote").components_, model.components_, atol=1e-10)
+
+
+def test_apply(data, model, ok, on_cluster):
+    command = "predict model shards --keep id"
+    remote, local = ok(f"{command} {on_cluster}"), ok(command)
+    assert [line.split(",")[:2] for line in remote.splitlines()] == [
+        line.split(",")[:2] for line in local.splitlines()
+    ]
+    ok(f"transform model shards --keep id -o out {on_cluster}")
+    out = pd.read_parquet("out").sort_values("id")
+    assert_allclose(out[["fda1", "fda2"]], model.transform(data[list("abcd")]), atol=1e-10)
+
+
+def test_a_bad_row_on_a_worker(data, model, refused, on_cluster):
+    data.assign(b=np.inf).to_parquet("shards/part-7.parquet")
+    for command in ("fit shards --label kind -o remote", "transform model shards -o out.csv"):
+        assert "part-7.parquet, row 1, column 'b'" in refused(f"{command} {on_cluster}")
+
+
+def test_a_worker_that_dies_part_way(tmp_path, on_cluster):
+    def work(number):
+        import os
+
+        if number == 5 and not (mark := tmp_path / "died").exists():
+            mark.touch()
+            os._exit(1)
+        return [number]
+
+    with cluster.connect(on_cluster.split()[1], None) as remote:
+        merged = remote.reduce(work, range(9), lambda a, b: a + b, lambda *_: None)
+    assert merged == list(range(9))
+    assert (tmp_path / "died").exists()
+
+
+def test_own_workers_print_no_traceback(data, model):
+    data.assign(b=np.inf).to_parquet("shards/part-7.parquet")
+    command = [sys.executable, "-m", "mfda", "transform", "model", "shards", "-o", "out"]
+    done = subprocess.run([*command, "--workers", "1"], capture_output=True, text=True, timeout=90)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
+    assert len(pd.read_parquet("out/part-2.parquet")) == 70
+
+
+def test_no_scheduler_there(model, refused, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert "cannot reach" in refused(f"transform model shards --scheduler {address}")
+
+
+def test_dask_is_not_installed(model, refused, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "mfda[dask]" in refused("transform model shards --workers 2")
