@@ -93,8 +93,8 @@ def matrices(folder: Path, X: np.ndarray, y: np.ndarray) -> Iterator[Case]:
     name = f"{size(data)} float32 .npy, {10 * len(X):,} x {WIDTH}"
 
     def limit(small: Command) -> float:
-        """500 MB, and the same as a tenth of the rows takes, give or take 10%."""
-        return min(500e6, 1.1 * small.peak)
+        """500 MB, and the same as a tenth of the rows takes, give or take a batch."""
+        return min(500e6, 1.15 * small.peak)
 
     yield Case(
         f"mfda fit, {name}, cached",
