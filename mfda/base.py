@@ -41,8 +41,8 @@ class Model:
         return methodcaller("project", self.mean, self.projection.components)
 
 
-class LeftOut(AttributeError, ValueError):
-    """The model does not hold what was asked for."""
+class Unavailable(AttributeError, ValueError):
+    """The model cannot give what was asked for; `hasattr` says no."""
 
 
 class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -54,6 +54,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     priors: ArrayLike | None
     n_threads: int | None
     _model: Model | None = None
+    _columns_are = "n_features"
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Project X, centred on the training mean, onto `components_`."""
@@ -137,7 +138,9 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     def _rule(self) -> GaussianRule:
         rule = self._fitted().rule
         if rule is None:
-            raise LeftOut("This model comes from a projection-only file: it can only transform.")
+            raise Unavailable(
+                "This model comes from a projection-only file: it can only transform."
+            )
         return rule
 
     def _features(self) -> Callable[[np.ndarray], Rows]:
@@ -158,11 +161,12 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         if plain and not hasattr(self, "feature_names_in_"):
             return as_matrix(X)
         if hasattr(X, "columns"):  # wrong names explain more than the values' faults do
-            return as_matrix(validate_data(self, X, reset=False, skip_check_array=True))
+            validate_data(self, _header(X), reset=False, skip_check_array=True)
+            return as_matrix(X)
         return validate_data(self, as_matrix(X), reset=False, skip_check_array=True)
 
     def _remember_columns(self, X: ArrayLike, matrix: np.ndarray) -> None:
-        validate_data(self, X if hasattr(X, "columns") else matrix, skip_check_array=True)
+        validate_data(self, _header(X) if hasattr(X, "columns") else matrix, skip_check_array=True)
 
     def _check_parameters(self) -> None:
         check_between(self.between)
@@ -192,7 +196,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
             advice = f" between='total' gives up to {modified}." if modified > most else ""
             raise ValueError(
                 f"n_components={self.n_components} is too many: between={self.between!r} gives at "
-                f"most {most}, the smaller of {rule} and n_features={n_features}.{advice}"
+                f"most {most}, the smaller of {rule} and {self._columns_are}={n_features}.{advice}"
             )
         return int(self.n_components)
 
@@ -210,7 +214,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
                 alpha, ridge = 0.0, Ridge(1.0, float(self.ridge))
             else:
                 if automatic is not None:
-                    alpha = min(1.0, max(automatic, problem.safe_ridge()))
+                    alpha = min(1.0, max(automatic, problem.least_usable()))
                 else:
                     alpha = float(self.shrinkage or 0)
                 ridge = Ridge.from_shrinkage(alpha)
@@ -229,7 +233,10 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         if self.priors is not None:
             given = np.asarray(self.priors, dtype=np.float64)
             if given.shape != (n_classes,):
-                raise ValueError(f"priors has shape {given.shape}, but y has {n_classes} classes.")
+                raise ValueError(
+                    f"priors has shape {given.shape}, but y has {n_classes} classes of positive "
+                    "weight."
+                )
             weights = given[seen]
             if not (given.min() >= 0 and 0 < weights.sum() < np.inf):
                 raise ValueError(f"priors must be finite, non-negative and not all 0, got {given}.")
@@ -242,6 +249,11 @@ def _on_features(
     function: Callable[[Rows], np.ndarray], features: Callable[[np.ndarray], Rows], X: np.ndarray
 ) -> np.ndarray:
     return function(features(as_matrix(X)))
+
+
+def _header(table: Any) -> Any:
+    """A data frame with the table's columns; scikit-learn does not know Dask's."""
+    return table._meta if dask.is_lazy(table) else table
 
 
 def _is_auto(value: Any) -> bool:

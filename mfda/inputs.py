@@ -70,8 +70,11 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
         )
     if seen.dtype == object:
         seen = _narrow(seen, codes)
-    if seen.dtype.kind in "fc":
+        if seen.dtype == object and isinstance(y, list | tuple):
+            seen = np.array(seen.tolist())
+    if seen.dtype.kind in "fcMm":
         _refuse(np.isnan(seen), seen, codes, "y contains NaN: the label is missing")
+    if seen.dtype.kind in "fc":
         _refuse(np.isinf(seen), seen, codes, "y contains infinity")
         _refuse(seen != seen.real.round(), seen, codes, "Unknown label type: y is continuous")
     classes, renumber = np.unique(seen, return_inverse=True)
@@ -85,7 +88,12 @@ def _factorize(y: Any) -> tuple[np.ndarray, np.ndarray]:
         codes, seen = y.factorize(use_na_sentinel=False)
         return np.asarray(seen), codes
     if not (type(y) is np.ndarray and y.ndim == 1):
-        y = column_or_1d(np.asarray(y), warn=True)
+        array = np.asarray(y)
+        if np.ma.is_masked(y):
+            array = np.array(y.tolist(), dtype=object)
+        elif array.dtype.kind == "U" and not hasattr(y, "dtype"):  # NumPy makes text of NaN and 1
+            array = np.asarray(y, dtype=object)
+        y = column_or_1d(array, warn=True)
     if y.dtype.hasobject:
         labels = y.tolist()
         number = {label: i for i, label in enumerate(dict.fromkeys(labels))}

@@ -24,7 +24,7 @@ class KernelFDA(BaseFDA):
 
     The features are a row's kernel values against the landmarks: the training rows of positive
     weight. The first parameters are those of `LinearFDA`, with D the number of landmarks, except
-    that `shrinkage="auto"` is chosen by generalised cross-validation.
+    that `shrinkage="auto"` is chosen by cross-validation on a subsample.
 
     Parameters
     ----------
@@ -42,6 +42,8 @@ class KernelFDA(BaseFDA):
     >>> KernelFDA().fit(X, y).score(X, y)
     1.0
     """
+
+    _columns_are = "landmarks"
 
     def __init__(
         self,

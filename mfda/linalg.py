@@ -25,6 +25,8 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def gram(a: np.ndarray) -> np.ndarray:
     """`a @ a.T`"""
+    if a.size == 0:
+        return a @ a.T
     rows, flip = _fortran(a.T)
     product = blas.dsyrk(1.0, rows, trans=flip, lower=True).T
     _core.mirror(product)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from mfda import linalg, memory
-from mfda.base import BaseFDA, LeftOut, Model
+from mfda.base import BaseFDA, Model, Unavailable
 from mfda.engines import threads
 from mfda.inputs import as_matrix, encode_labels
 from mfda.problem import Problem
@@ -195,15 +195,18 @@ class LinearFDA(BaseFDA):
     def _statistics(self) -> ClassStats:
         check_is_fitted(self)
         if self._stats is None:
-            raise LeftOut("This model comes from a projection-only file: it has no statistics.")
+            raise Unavailable("This model comes from a projection-only file: it has no statistics.")
         return self._stats
 
     def _fitted(self) -> Model:
         if self._model is None:
             stats = self._statistics()
             self._check_parameters()
-            with threads.limit(self.n_threads):
-                self._model = self._solve_stats(stats, self._declared)
+            try:
+                with threads.limit(self.n_threads):
+                    self._model = self._solve_stats(stats, self._declared)
+            except ValueError as error:
+                raise Unavailable(*error.args) from None
         return self._model
 
     def _solve_stats(self, stats: ClassStats, declared: np.ndarray | None = None) -> Model:

@@ -1,70 +1,72 @@
-"""The exact kernel method's automatic shrinkage, from a pilot fit on a subsample.
+"""A kernel's automatic shrinkage, by cross-validating the Gaussian rule on a subsample.
 
-The subsample depends on the rows' content alone, so neither their order nor writing a weight as
-repeated rows changes it.
+The subsample and its folds depend on the rows' content alone, so neither their order nor writing a
+weight as repeated rows changes them.
 """
 
 import numpy as np
 
 from mfda import linalg
 from mfda.engines import threads
-from mfda.shrinkage import RIDGES, Columns, from_errors
-from mfda.stats import Labels
+from mfda.problem import Problem
+from mfda.rows import Rows
+from mfda.stats import Labels, accumulate
 
-SMALLEST = 256  # rows; above four times this, the pilot takes a quarter of them
-TARGETS = 16  # more classes than this are scored through random mixtures of them
+RIDGES = np.logspace(3, -5, 17)  # the candidates for α / (1 - α)
+SMALLEST = 240  # rows; above five times this, the pilot takes a fifth of them
+FOLDS = 4
+SOFTNESS = 0.2  # the margin within which a row counts as partly wrong
 
 
-def pilot_shrinkage(gram: np.ndarray, labels: Labels) -> float:
+def pilot_shrinkage(gram: np.ndarray, labels: Labels, coverage: float = 1) -> float:
+    """α from the landmarks' Gram matrix. They are the share `coverage` of the training rows."""
     weights = np.ones(len(gram)) if labels.weights is None else labels.weights
     rows, weights = _distinct_rows(gram, labels.codes, weights)
-    codes = labels.codes[rows]
+    codes, unit = labels.codes[rows], weights.mean()
     # Three rows from each class come first, then the classes fill up in proportion.
     place = np.arange(len(rows)) - np.searchsorted(codes, codes)
     share = np.maximum(place - 2, 0) / np.bincount(codes)[codes]
-    kept = np.argsort(share, kind="stable")[: max(SMALLEST, len(rows) // 4)]
-    with threads.limit(1 if len(kept) <= 400 else None):
-        features, targets = _regression(
-            gram[np.ix_(rows[kept], rows[kept])], codes[kept], weights[kept]
-        )
-        errors = _leave_one_out(features, targets, weights[kept] / weights[kept].sum())
-    # The best ridge falls about as 1 / N.
-    return from_errors(errors, len(kept), weights.mean() * len(kept) / len(rows))
+    kept = np.sort(np.argsort(share, kind="stable")[: max(SMALLEST, len(rows) // 5)])
+    sample = Labels(np.arange(len(labels.classes)), codes[kept], weights[kept] / unit)
+    gram, fold = gram[np.ix_(rows[kept], rows[kept])], np.arange(len(kept)) % FOLDS
+    with threads.limit(1 if len(kept) <= 500 else None):
+        margins = np.hstack([_margins(gram, sample, fold == i) for i in range(FOLDS)])
+
+    # A smooth count of errors; then the mean under each ridge's likelihood, since on few rows the
+    # bare minimum of a flat curve lands anywhere.
+    errors = (1 - np.tanh(margins / SOFTNESS)).sum(axis=1) / 2
+    best = np.average(np.log2(RIDGES), weights=np.exp(errors.min() - errors))
+    # The best ridge falls about as 1 / N. Rounding it keeps noise out of the fit.
+    ridge = unit * 2 ** np.round(best, 1) * coverage * (1 - 1 / FOLDS) * len(kept) / len(rows)
+    return float(ridge / (1 + ridge))
 
 
-def _regression(
-    gram: np.ndarray, codes: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Discriminant analysis as ridge regression: centred, scaled features and class indicators."""
-    indicators = (codes[:, None] == np.unique(codes)).astype(np.float64)
-    sizes = np.einsum("i,ik", weights, indicators)
-    means = linalg.dot((indicators * weights[:, None] / sizes).T, gram)
-    within = np.einsum("i,ij", weights, (gram - linalg.dot(indicators, means)) ** 2)
-    columns = Columns(sizes, means, within, float(np.finfo(np.float64).eps))
-    scale = np.sqrt(weights / weights.mean() / np.where(columns.varies, columns.target, np.inf))
-    root = np.sqrt(weights)[:, None]
-    targets = root * (indicators - sizes / sizes.sum()) / np.sqrt(sizes)
-    if len(sizes) > TARGETS:
-        targets = linalg.dot(targets, np.random.default_rng(0).normal(size=(len(sizes), TARGETS)))
-    return root * (gram - columns.mean) * scale, targets
+def _margins(gram: np.ndarray, labels: Labels, held_out: np.ndarray) -> np.ndarray:
+    """(ridges, rows): how far each held-out row is on the right side of its nearest boundary.
 
-
-def _leave_one_out(Q: np.ndarray, Y: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """For each of RIDGES, the squared error on rows left out both as rows and as landmarks.
-
-    With H = (Q Qᵀ + ρI)⁻¹ less its constant direction, row i's error is (H Y)_i / H_ii. Dropping
-    its column q as well adds H q qᵀ H / (1 - qᵀ H q) to H.
+    The unit is the distance from the boundary to the class mean, so easy classes drown no others.
     """
-    t, U = linalg.eigh(linalg.gram(Q))
-    P, UY = linalg.dot(U, Q), linalg.dot(U, Y)
-    inverse = 1 / (np.maximum(t, 0) + RIDGES[:, None])  # (ridges, n): H's eigenvalues
-    diagonal = linalg.dot(inverse, U * U) - shares / RIDGES[:, None]
-    Hq = linalg.dot(inverse, U * P)
-    gain = Hq / np.maximum(1 - linalg.dot(inverse, P * P), 1e-14)
-    scaled = (inverse[:, None] * UY.T).reshape(-1, len(Q))
-    HY, qHY = (linalg.dot(scaled, basis).reshape(len(RIDGES), -1, len(Q)) for basis in (U, P))
-    errors = (HY + gain[:, None] * qHY) / np.maximum(diagonal + gain * Hq, 1e-300)[:, None]
-    return np.einsum("rki,rki->r", errors, errors)
+    train = np.flatnonzero(~held_out)
+    stats = accumulate(Rows(gram[np.ix_(train, train)]), labels[train]) if len(train) else None
+    if stats is None or len(stats.classes) < 2:
+        return np.zeros((len(RIDGES), 0))
+    test = np.flatnonzero(held_out & np.isin(labels.codes, stats.classes))
+    problem = Problem(stats, standardise=True, counts=labels[train].weights, consume=True)
+    if not (problem.n_columns and len(test)):
+        return np.zeros((len(RIDGES), 0))
+    variances, axes = problem.spectrum
+    axes, mean = problem.lift(axes), problem.columns.mean
+    Z, means = (Rows(x).project(mean, axes) for x in (gram[np.ix_(test, train)], stats.means))
+    own = np.arange(len(test)), np.searchsorted(stats.classes, labels.codes[test])
+    margins = np.empty((len(RIDGES), len(test)))
+    for margin, ridge in zip(margins, RIDGES, strict=True):
+        coef = means * (stats.weights.sum() * (1 + ridge) / (variances + ridge))
+        scores = linalg.dot(Z, coef.T) + (np.log(stats.weights) - (coef * means).sum(axis=1) / 2)
+        margin[:], scores[own] = scores[own], -np.inf
+        rival = scores.argmax(axis=1)
+        gap = np.einsum("ij,ij->i", coef[own[1]] - coef[rival], means[own[1]] - means[rival])
+        margin[:] = (margin - scores[own[0], rival]) / np.maximum(gap / 2, 1e-12)
+    return margins
 
 
 def _distinct_rows(
@@ -75,7 +77,7 @@ def _distinct_rows(
     Cross-validation must not count a row's copies as independent evidence for it.
     """
     energy = np.einsum("ij,ij,j->i", gram, gram, weights)
-    order = np.lexsort((1000 * energy / (energy.max() or 1) % 1, codes))
+    order = np.lexsort((999.5 * energy / (energy.max() or 1) % 1, codes))
     a, b = order[:-1], order[1:]
     own = gram.diagonal()
     distance = np.abs(own[a] + own[b] - 2 * gram[a, b])

@@ -1,10 +1,11 @@
 """Class statistics in the coordinates where the regulariser is a plain ridge."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from mfda import shrinkage, whitening
+from mfda import linalg, shrinkage, whitening
 from mfda.stats import ClassStats
 
 
@@ -45,6 +46,7 @@ class Problem:
         target = columns.target[live]
         self.scale = np.sqrt(columns.counts[live] / (target if standardise else 1))
         self.target = target * self.scale**2
+        self.mean_noise = columns.mean_noise[live] * self.scale**2
         within = stats.within if isinstance(live, slice) else stats.within[np.ix_(live, live)]
         self.within = np.multiply(within, self.scale, out=within if consume else None)
         self.within *= self.scale[:, None]
@@ -65,11 +67,18 @@ class Problem:
         lifted[:, self.live] = rows * self.scale**power
         return lifted
 
-    def safe_ridge(self, columns: np.ndarray | slice = slice(None)) -> float:
-        """A ridge, to one digit, that lifts these columns clear of rounding."""
+    @cached_property
+    def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        """The eigenvalues of S_W, falling, and their vectors as rows."""
+        values, vectors = linalg.eigh(self.within.copy())
+        return np.maximum(values, 0), vectors
+
+    def least_usable(self, columns: np.ndarray | slice = slice(None)) -> float:
+        """The smallest shrinkage or ridge, to one digit, that lifts these columns over rounding."""
         least = max(2 * self.rounding * self.target[columns].max(initial=0), 1e-300)
         exponent = int(np.floor(np.log10(least)))
-        return float(f"{np.ceil(least / 10.0**exponent):.0f}e{exponent}")
+        least = float(f"{np.ceil(least / 10.0**exponent):.0f}e{exponent}")
+        return least / (1 + least) if self.standardise and least > 0.01 else least
 
     def regularised(self, ridge: Ridge) -> np.ndarray:
         A = ridge.keep * self.within
@@ -77,23 +86,24 @@ class Problem:
         return A
 
     def whitener(self, ridge: Ridge) -> whitening.Whitener:
+        size = ridge.keep * self.target
         try:
-            if ridge.add < 2 * self.rounding * self.target.max():
-                size = self.target + ridge.add
-                between = self.between("classic")
-                on_range = whitening.on_range(self.regularised(ridge), size, between, self.rounding)
-                if on_range:
-                    return on_range
+            if ridge.add < 2 * self.rounding * size.max() and (
+                on_range := whitening.on_range(
+                    self.regularised(ridge), size + ridge.add, self.rounding,
+                    self.between("classic"), self.mean_noise,
+                )
+            ):  # fmt: skip
+                return on_range
             return whitening.Cholesky(self.regularised(ridge))
         except whitening.Singular as singular:
             name = "shrinkage" if self.standardise else "ridge"
-            usable = self.safe_ridge(singular.columns)
+            usable = self.least_usable(singular.columns)
             raise ValueError(
                 "The within-class scatter is singular in a direction where the data vary (too few "
-                "rows for the features, or a feature that is constant within each class), and "
-                f"{name}={ridge.add:g} is below its rounding level. Use shrinkage='auto', or "
-                f"{name}={max(usable, 10 * ridge.add) if usable <= ridge.add else usable:g} "
-                "or more."
+                "rows for the features, or features that depend on each other within each class), "
+                f"and {name}={ridge.add:g} is below its rounding level. Use shrinkage='auto', or "
+                f"{name}={usable if usable > ridge.add else 10 * ridge.add:g} or more."
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""The shrinkage target T, and the automatic choices of α."""
+"""The shrinkage target T, and the automatic choice of α for linear models."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from mfda.engines import threads
 from mfda.stats import weighted_mean
 
 TAU = 1e-8  # T_jj is at least this share of column j's total scatter
-RIDGES = np.logspace(3, -5, 17)  # the candidates for a kernel's α / (1 - α)
 
 
 class Columns:
@@ -46,15 +45,3 @@ def oas(within: np.ndarray, n_columns: int, n_samples: float) -> float:
     trace, squares = np.trace(within), np.einsum("ij,ij", within, within)
     spread = (n_samples + 1) * (squares - trace**2 / max(n_columns, 1))
     return 1.0 if spread <= squares + trace**2 else float((squares + trace**2) / spread)
-
-
-def from_errors(errors: np.ndarray, n_samples: float, scale: float) -> float:
-    """α from the cross-validation errors of RIDGES, times `scale`.
-
-    The geometric mean under each ridge's Gaussian likelihood: on few rows the bare minimum of a
-    flat curve lands anywhere.
-    """
-    with np.errstate(divide="ignore", invalid="ignore"):
-        likelihood = np.nan_to_num(errors.min() / errors, nan=1) ** (n_samples / 2)
-    ridge = scale * np.exp(np.average(np.log(RIDGES), weights=likelihood))
-    return float(ridge / (1 + ridge))

@@ -137,6 +137,8 @@ def merge_classes(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a if len(a) else b
     if isinstance(a[0], str) != isinstance(b[0], str):
         raise ValueError(f"Labels mix text and numbers: {a.tolist()[0]!r} and {b.tolist()[0]!r}.")
+    if {a.dtype.kind, b.dtype.kind} == {"i", "u"}:  # and these into floats
+        return np.array(sorted({*a.tolist(), *b.tolist()}))
     return a if np.array_equal(a, b) else np.union1d(a, b)
 
 

@@ -73,12 +73,12 @@ class Explicit:
 
 
 def on_range(
-    A: np.ndarray, size: np.ndarray, between: np.ndarray, rounding: float
+    A: np.ndarray, size: np.ndarray, rounding: float, between: np.ndarray, mean_noise: np.ndarray
 ) -> Explicit | None:
     """A whitener on the range of A, or None if A has full rank. Overwrites A.
 
-    Column j's rounding error is `rounding * size[j]`. Raises Singular if the class means, whose
-    scatter is `between.T @ between`, differ outside the range.
+    Column j's rounding error is `rounding * size[j]`. Raises Singular if the rank is unclear, or
+    if the class means, whose scatter is `between.T @ between`, differ outside the range.
     """
     unit = np.sqrt(size)
     A /= unit
@@ -87,18 +87,21 @@ def on_range(
     rank, width = upper.shape
     if rank == width:
         return None
-    if rank == 0:
+    if rank == 0 or upper[-1, rank - 1] ** 2 < 16 * rounding:
         raise Singular
     # With upper = [U V], the rows of [-(U⁻¹ V)ᵀ I] span the null space and [U⁻ᵀ 0] whitens.
     inverse, _ = lapack.dtrtri(upper[:, :rank].T, lower=True)
     back = np.argsort(order)
     null = np.hstack([-linalg.dot(upper[:, rank:].T, inverse), np.eye(width - rank)])[:, back]
+    duals = np.hstack([inverse, np.zeros((rank, width - rank))])[:, back]
+    # The means can seem to differ along a null vector through their own error, or through its.
     offsets = between / unit
-    variation = (linalg.dot(null, offsets.T) ** 2).sum(axis=1)
-    varies = variation > rounding * np.einsum("ij,ij,j", null, null, 1 + (offsets**2).sum(axis=0))
+    leak = ((rounding * linalg.dot(linalg.dot(offsets, duals.T), duals)) ** 2).sum()
+    noise = np.einsum("ij,ij,j", null, null, leak + 16 * mean_noise / size + rounding**2)
+    varies = (linalg.dot(null, offsets.T) ** 2).sum(axis=1) > noise
     if varies.any():
         raise Singular(np.abs(null[varies]).max(axis=0) > np.sqrt(rounding))
-    duals = np.hstack([inverse, np.zeros((rank, width - rank))])[:, back] / unit
+    duals /= unit
     null[np.abs(null) < rounding] = 0  # or a column in tiny units would magnify its noise
     null, _ = linalg.orthonormal(null / unit)
     duals -= linalg.dot(linalg.dot(duals, null.T), null)  # the shortest, as a vanishing ridge gives

@@ -22,9 +22,9 @@ CHUNKS = (0, 100, 1, 0, *[50] * 11, 49, 0)
 @pytest.fixture(scope="module", autouse=True)
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with distributed.LocalCluster(**options, dashboard_address=None) as cluster:
-        with distributed.Client(cluster) as client:
-            yield client
+    cluster = distributed.LocalCluster(**options, dashboard_address=None)
+    with cluster, distributed.Client(cluster) as client:
+        yield client
 
 
 def lazy(array):
@@ -62,6 +62,7 @@ def test_outputs_are_lazy(kind):
     assert_close(model.predict_details(lazy(X))[2].compute(), model.predict_details(X)[2])
 
 
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
 def test_data_frames():
     dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
     table = pd.DataFrame(X, columns=list("abcdef")).assign(y=Y.astype(str))

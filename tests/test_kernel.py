@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from helpers import assert_close, blobs
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
 
@@ -41,6 +42,25 @@ def test_gamma_follows_svc():
     X, y = blobs()
     assert KernelFDA().fit(X, y).gamma_ == pytest.approx(1 / (6 * X.var()))
     assert KernelFDA(gamma="auto").fit(X, y).gamma_ == 1 / 6
+
+
+def test_no_ridge_on_a_smooth_kernel_is_refused():
+    with pytest.raises(ValueError, match="singular"):
+        KernelFDA(shrinkage=None).fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e13])
+def test_automatic_shrinkage_survives_uneven_weights(unit):
+    X, y = load_digits(return_X_y=True)
+    weights = np.exp(4 * np.random.default_rng(1).normal(size=400))
+    model = KernelFDA().fit(X[:400], y[:400], unit * weights / weights.mean())
+    assert model.score(X[400:], y[400:]) > 0.8
+
+
+def test_automatic_shrinkage_with_many_classes_of_few_rows(rng):
+    y, means = np.arange(900) % 300, 1.5 * rng.normal(size=(300, 20))
+    train, test = means[y] + rng.normal(size=(2, 900, 20))
+    assert KernelFDA().fit(train, y).score(test, y) > 0.9
 
 
 def test_the_model_keeps_its_own_landmarks():

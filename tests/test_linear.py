@@ -42,6 +42,15 @@ def test_redundant_columns_need_no_ridge(between, dtype, name):
     assert np.count_nonzero(model.eigenvalues_) == (3 if between == "classic" else 6)
 
 
+def test_a_signal_below_rounding_is_not_silently_dropped(rng):
+    y = np.arange(6000) % 2
+    X = rng.normal(size=(6000, 1)) + 1e-3 * rng.normal(size=(6000, 20))
+    X[:, 0] += 3e-3 * y
+    assert LinearFDA(shrinkage=None).fit(X, y).score(X, y) > 0.9
+    with pytest.raises(ValueError, match="singular"):
+        LinearFDA(shrinkage=None).fit(X.astype(np.float32), y)
+
+
 def test_a_column_that_varies_only_by_rounding_gets_no_weight():
     X, y = blobs()
     X[:, 0] = np.where(y == 0, 0.1 + 0.2, 0.3)
@@ -58,12 +67,23 @@ def test_collinear_class_means_give_a_zero_column(dtype, rng):
     assert not model.transform(X)[:, 1].any()
 
 
+def test_prediction_details():
+    X, y = blobs(separation=0.7)
+    model = LinearFDA(priors=[9, 1, 1, 1]).fit(X, y)
+    labels, score, distance = model.predict_details(X)
+    assert_array_equal(labels, model.predict(X))
+    assert_close(score, model.predict_proba(X).max(axis=1))
+    gaps = model.transform(X)[:, None] - model.transform(model.means_)
+    assert_close(distance, np.linalg.norm(gaps, axis=2).min(axis=1))
+
+
 def test_many_classes_predict_the_top_score(rng):
     y = np.arange(3000) % 600
     X = rng.standard_normal((3000, 5)) + 3 * rng.standard_normal((600, 5))[y]
     model = LinearFDA().fit(X, y)
     assert_close(model.decision_function(X), X @ model.coef_.T + model.intercept_)
     assert_array_equal(model.predict(X), model.decision_function(X).argmax(axis=1))
+    assert_close(model.predict_details(X)[1], model.predict_proba(X).max(axis=1))
 
 
 @each_scatter
@@ -82,6 +102,7 @@ def test_partial_fit_defers_the_solve_and_its_errors():
     assert model.classes_.tolist() == [3]
     with pytest.raises(ValueError, match="1 class"):
         model.transform(X)
+    assert "LinearFDA" in model._repr_html_()
     model.partial_fit(X[y == 0], y[y == 0]).transform(X)
     model.partial_fit(X[y % 3 > 0], y[y % 3 > 0])
     assert_close(model.transform(X), LinearFDA().fit(X, y).transform(X))

@@ -159,6 +159,10 @@ def test_kinds_of_label(relabel):
         (pd.Series([None, "a", "b"], dtype="category"), "missing at row 0"),
         (pd.Series([1, None, 2], dtype="Int64"), "missing at row 1"),
         (np.array(["a", 1, "b"], object), "mixes text.*row 1"),
+        (["a", "b", np.nan], "missing at row 2"),
+        (["1", 1, "b"], "mixes text.*row 1"),
+        (np.array(["2020", "NaT", "2021"], "datetime64[Y]"), "missing at row 1"),
+        (np.ma.masked_equal([0, 1, 9], 9), "missing at row 2"),
         ([0, 1], "3 rows, 2 labels"),
     ],
 )

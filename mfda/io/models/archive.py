@@ -40,14 +40,18 @@ def write(path: Path, record: dict[str, Any]) -> None:
 def digest(record: dict[str, Any]) -> str:
     def hashed(array: np.ndarray) -> list[Any]:
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-        return [array.dtype.str, array.shape, hashlib.sha256(array.ravel().view("u1")).hexdigest()]
+        return [
+            array.dtype.str,
+            array.shape,
+            hashlib.sha256(array.ravel().view("u1").data).hexdigest(),
+        ]
 
     text = json.dumps(record, default=hashed, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def read(path: Path) -> Any:
-    """The record in a file, with its arrays in place. It never allocates more than the file holds."""
+    """A file's record, with its arrays in place. Allocates no more than the file holds."""
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise ModelFileError("it is not an mfda model file, or it is cut short")

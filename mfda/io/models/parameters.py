@@ -51,7 +51,7 @@ def store_all(model: Any) -> dict[str, Any]:
     Of scikit-learn's, only those that are not the default: its releases add and remove some.
     """
     declared = inspect.signature(type(model)).parameters
-    ours, stored = type(model).__module__.startswith("mfda."), {}
+    ours, stored = type(model).__init__.__module__.startswith("mfda."), {}
     for name, parameter in declared.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             continue

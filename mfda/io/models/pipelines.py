@@ -69,7 +69,7 @@ def _store_svm(svm: SVC, _: Detail) -> Record:
 
 def _restore_svm(svm: Any, fields: Fields) -> StoredSVC:
     stored = StoredSVC(**svm.get_params())
-    vars(stored).update(vars(svm))
+    stored.__dict__.update(vars(svm))
     stored.classes_ = classes = fields.labels("classes", "classes")
     fields.agree("pairs", len(classes) * (len(classes) - 1) // 2, "classes")
     stored._planes = fields.array("coef", "pairs", "features")

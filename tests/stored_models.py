@@ -1,0 +1,71 @@
+"""A small model of every kind. `python tests/stored_models.py` adds missing ones to the fixtures.
+
+Fixtures are never rewritten: each must open, with the outputs beside it, in every later release.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from helpers import blobs
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from mfda import ClassStats, KernelFDA, LinearFDA, save
+from mfda.io.models import archive, fingerprint
+
+FIXTURES = Path(__file__).parent / "fixtures"
+X, CODES = blobs((9, 6, 5), width=4)
+X = X.round(2)
+Y = np.array(["007", "NA", "été"], object)[CODES]
+TABLE = pd.DataFrame(X, columns=["a", "b", "c", "d"])
+
+# name: (how to fit it, its input)
+MODELS = {
+    "linear": (lambda: LinearFDA().fit(TABLE, Y), TABLE),
+    "linear-ridge": (
+        lambda: LinearFDA(3, between="cross", ridge=2, whiten=False, priors=(1, 2, 3)).fit(
+            X, CODES
+        ),
+        X,
+    ),
+    "linear-streamed": (lambda: LinearFDA().partial_fit(X, CODES, classes=[0, 1, 2, 7]), X),
+    "kernel-rbf": (lambda: KernelFDA(3, between="total").fit(X, Y.astype(str)), X),
+    "kernel-poly": (lambda: KernelFDA(kernel="poly", coef0=-1).fit(X, CODES > 0), X),
+    "kernel-precomputed": (
+        lambda: KernelFDA(kernel="precomputed").fit(X @ X.T, Y, np.arange(20) % 4),
+        X @ X.T,
+    ),
+    "pipeline": (lambda: make_pipeline(StandardScaler(), LinearFDA()).fit(TABLE, Y), TABLE),
+    "pipeline-svm": (
+        lambda: make_pipeline(StandardScaler(), LinearFDA(), SVC(kernel="linear", C=2)).fit(X, Y),
+        X,
+    ),
+}
+
+
+def outputs(model, rows):
+    found = {}
+    for method in ("transform", "predict", "decision_function", "predict_proba"):
+        if hasattr(model, method):
+            output = np.asarray(getattr(model, method)(rows))
+            found[method] = output.astype(str) if output.dtype == object else output
+    return found
+
+
+def add_fixtures():
+    folder = FIXTURES / f"v{archive.VERSION}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "stats.mfda").exists():
+        save(ClassStats.from_data(X, Y), folder / "stats.mfda")
+        save(MODELS["linear"][0](), folder / "projection-only.mfda", projection_only=True)
+        save(LinearFDA().partial_fit(X[CODES == 0], Y[CODES == 0]), folder / "unsolved.mfda")
+    for name, (fit, rows) in MODELS.items():
+        if not (folder / f"{name}.mfda").exists():
+            save(model := fit(), folder / f"{name}.mfda")
+            np.savez(folder / f"{name}.npz", fingerprint=fingerprint(model), **outputs(model, rows))
+
+
+if __name__ == "__main__":
+    add_fixtures()

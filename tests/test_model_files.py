@@ -1,0 +1,205 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from helpers import assert_close, assert_same_stats, blobs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from stored_models import CODES, FIXTURES, MODELS, TABLE, X, Y, outputs
+
+from mfda import ClassStats, KernelFDA, LinearFDA, load, save
+from mfda.io.models import ModelFileError, describe, fingerprint
+
+V1 = FIXTURES / "v1"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.mfda"
+
+
+def assert_same_outputs(actual, desired, tolerance):
+    for method, output in actual.items():
+        if output.dtype.kind == "f":
+            assert_allclose(output, desired[method], tolerance, tolerance, err_msg=method)
+        else:
+            assert_array_equal(output, desired[method])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_round_trip(name, path):
+    fit, rows = MODELS[name]
+    save(model := fit(), path)
+    loaded, first = load(path), path.read_bytes()
+    assert outputs(loaded, rows).keys() == outputs(model, rows).keys()
+    # The SVM's planes are its support vectors summed in another order.
+    assert_same_outputs(outputs(loaded, rows), outputs(model, rows), 1e-12 if "svm" in name else 0)
+    assert repr(loaded).replace("Stored", "").split() == repr(model).split()
+    assert fingerprint(loaded) == fingerprint(model) == describe(path)["fingerprint"]
+    json.dumps(describe(path))
+    save(loaded, path)
+    assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_version_1_files_open(name):
+    model, expected = load(V1 / f"{name}.mfda"), np.load(V1 / f"{name}.npz")
+    assert_same_outputs(outputs(model, MODELS[name][1]), expected, 1e-8)
+    assert fingerprint(model) == expected["fingerprint"]
+
+
+def test_version_1_statistics_streams_and_projections_open():
+    assert_same_stats(load(V1 / "stats.mfda"), ClassStats.from_data(X, Y))
+    expected = np.load(V1 / "linear.npz")["transform"]
+    assert_close(load(V1 / "projection-only.mfda").transform(TABLE), expected)
+    resumed = load(V1 / "unsolved.mfda").partial_fit(X[CODES > 0], Y[CODES > 0])
+    assert_close(resumed.transform(X), LinearFDA().fit_transform(X, Y))
+
+
+def test_a_loaded_model_goes_on_with_partial_fit(path):
+    model = LinearFDA().fit(X[:12], Y[:12])
+    save(model, path)
+    resumed = load(path).partial_fit(X[12:], Y[12:])
+    assert_array_equal(resumed.transform(X), model.partial_fit(X[12:], Y[12:]).transform(X))
+
+
+def test_projection_only_does_not_grow_with_the_classes(path):
+    sizes = []
+    for n_classes in (10, 2000):
+        rows, labels = blobs([3] * n_classes)
+        save(model := LinearFDA().fit(rows, labels), path, projection_only=True)
+        sizes.append(path.stat().st_size)
+    assert sizes[1] < sizes[0] + 20
+    slim = load(path)
+    assert_array_equal(slim.transform(rows), model.transform(rows))
+    assert fingerprint(slim) == fingerprint(model)
+    for call in (slim.predict, lambda rows: slim.partial_fit(rows, labels)):
+        with pytest.raises(ValueError, match="projection-only"):
+            call(rows)
+    save(pipeline := MODELS["pipeline-svm"][0](), path, projection_only=True)
+    assert_array_equal(load(path).transform(X), pipeline[:-1].transform(X))
+    assert fingerprint(load(path)) == fingerprint(pipeline)
+
+
+def test_fingerprints_follow_the_outputs():
+    model = LinearFDA().fit(X, Y)
+    assert fingerprint(LinearFDA(n_threads=1).fit(X, Y)) == fingerprint(model)
+    assert fingerprint(LinearFDA().fit(X[1:], Y[1:])) != fingerprint(model)
+    for other in (LinearFDA(priors=[1, 1, 9]).fit(X, Y), LinearFDA().fit(X, CODES)):
+        assert fingerprint(other) == fingerprint(model)
+        assert fingerprint(other, classifier=True) != fingerprint(model, classifier=True)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 7])
+@pytest.mark.parametrize("options", [{}, {"break_ties": True}, {"decision_function_shape": "ovo"}])
+def test_the_stored_svm_is_libsvm(n_classes, options, path):
+    rows, labels = blobs([30] * n_classes, separation=0.3)
+    save(svm := SVC(kernel="linear", class_weight={0: 2}, **options).fit(rows, labels), path)
+    new = blobs([300] * n_classes, seed=1)[0]
+    for stored in (load(path), clone(load(path)).fit(rows, labels)):
+        assert_same_outputs(outputs(stored, new), outputs(svm, new), 1e-10)
+
+
+def test_pandas_output_is_kept(path):
+    save(LinearFDA().set_output(transform="pandas").fit(TABLE, Y), path)
+    assert load(path).transform(TABLE).columns.tolist() == ["linearfda0", "linearfda1"]
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (KernelFDA(kernel=lambda a, b: a @ b.T).fit(X, Y), "callable kernel"),
+        (make_pipeline(PCA(), LinearFDA()).fit(X, Y), "Cannot save a PCA"),
+        (make_pipeline(LinearFDA(), SVC()).fit(X, Y), "kernel='linear'"),
+        (type("LinearFDA", (LinearFDA,), {})().fit(X, Y), "Cannot save a"),
+        (LinearFDA(), "not fitted"),
+    ],
+)
+def test_what_cannot_be_stored_is_refused_and_the_old_file_stays(model, cause, path):
+    path.write_text("earlier")
+    with pytest.raises(ValueError, match=cause):
+        save(model, path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["earlier"]
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def zipped(members, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def replaced(name, old, new):
+    return lambda good: zipped(good | {name: good[name].replace(old, new)})
+
+
+DAMAGE = {
+    "cut short": lambda good: zipped(good)[:-30],
+    "not an mfda": lambda good: pickle.dumps(LinearFDA()),
+    "not an mfda model file": lambda good: zipped({"X.npy": npy(X)}),
+    "version 2.*upgrade": replaced("model.json", b'"version": 1', b'"version": 2'),
+    "kind 'Future'": replaced("model.json", b'"LinearFDA"', b'"Future"'),
+    "lacks 'mean'": replaced("model.json", b'"mean"', b'"moan"'),
+    "declares the shape": replaced("0.npy", b"(4,), }" + 12 * b" ", b"(4000000000000,), }"),
+    "has 5 features, not 4": lambda good: zipped(good | {"0.npy": npy(np.zeros(5))}),
+    "wrong type or range": lambda good: zipped(good | {"0.npy": npy(np.full(4, np.nan))}),
+    "has the type object": lambda good: zipped(good | {"0.npy": npy(np.zeros(4, object))}),
+    "compressed": lambda good: zipped(good, zipfile.ZIP_DEFLATED),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_bad_files_get_one_line(cause, path):
+    path.write_bytes(DAMAGE[cause](members(V1 / "linear.mfda")))
+    with pytest.raises(ModelFileError, match=rf"\ACannot load .*model.mfda: .*{cause}.*\Z"):
+        load(path)
+
+
+def leaves(tree):
+    """Every (container, key) in a JSON tree."""
+    for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        yield tree, key
+        if isinstance(value, dict | list):
+            yield from leaves(value)
+
+
+JUNK = [None, -1, 0, 10**30, 1e400, "", "total", [], {}, [[]], True, {"array": "1.npy"}]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(list(MODELS)), st.booleans(), st.data())
+def test_a_mutated_file_loads_or_raises_its_own_error(tmp_path_factory, name, in_header, data):
+    source, path = V1 / f"{name}.mfda", tmp_path_factory.getbasetemp() / "mutated.mfda"
+    if in_header:
+        header = json.loads(members(source)["model.json"])
+        container, key = data.draw(st.sampled_from(list(leaves(header))))
+        container[key] = data.draw(st.sampled_from(JUNK))
+        path.write_bytes(zipped(members(source) | {"model.json": json.dumps(header)}))
+    else:
+        content = bytearray(source.read_bytes())
+        content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.integers(1, 255))
+        path.write_bytes(content)
+    try:
+        model = load(path)
+    except ModelFileError as error:
+        assert "\n" not in str(error)
+    else:
+        assert in_header or fingerprint(model) == np.load(V1 / f"{name}.npz")["fingerprint"]
