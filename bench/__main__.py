@@ -3,7 +3,7 @@ from importlib import import_module
 
 from bench import harness, report
 
-SUITES = ["linear", "kernel"]
+SUITES = ["linear", "kernel", "scale", "files", "tuning", "shapes", "audio"]
 
 parser = argparse.ArgumentParser("python -m bench", description=harness.__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")

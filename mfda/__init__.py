@@ -8,15 +8,29 @@ if TYPE_CHECKING:
     from mfda.kernel import KernelFDA
     from mfda.linear import LinearFDA
     from mfda.stats import ClassStats
+    from mfda.studies.search_plot import plot_search
+    from mfda.tuning import KernelFDACV, LinearFDACV
 
 __version__ = "0.1.0"
-__all__ = ["ClassStats", "KernelFDA", "LinearFDA", "load", "save"]
+__all__ = [
+    "ClassStats",
+    "KernelFDA",
+    "KernelFDACV",
+    "LinearFDA",
+    "LinearFDACV",
+    "load",
+    "plot_search",
+    "save",
+]
 
 # Imported on first use, so that the command starts without scikit-learn.
 _HOMES = {
     "ClassStats": "stats",
     "KernelFDA": "kernel",
     "LinearFDA": "linear",
+    "KernelFDACV": "tuning",
+    "LinearFDACV": "tuning",
+    "plot_search": "studies.search_plot",
     "load": "io.models",
     "save": "io.models",
 }

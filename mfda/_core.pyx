@@ -61,6 +61,15 @@ cdef simd add_upper(Py_ssize_t width, const float* part, double* total) noexcept
             total[i * width + j] += part[i * width + j]
 
 
+cdef simd add_squares(
+    Py_ssize_t n_rows, Py_ssize_t width, const floating* rows, double* total
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(n_rows):
+        for j in range(width):
+            total[j] += rows[i * width + j] * rows[i * width + j]
+
+
 def accumulate(
     const floating[:, :] X,  # (n, D)
     const int32_t[::1] codes,  # (n,) in range(K)
@@ -68,17 +77,18 @@ def accumulate(
     const double[::1] origin,  # (D,)
     double[::1] class_weights,  # (K,) updated
     double[:, ::1] means,  # (K, D) less the origin; updated
-    double[:, ::1] within,  # (D, D) upper triangle updated
+    double[:, ::1] within,  # (D, D) upper triangle updated; or (1, D), the diagonal alone
 ):
     """Add rows to running class statistics, in one pass and with no raw moments."""
     cdef Py_ssize_t n_rows = X.shape[0], width = X.shape[1], start = 0, stop, stride
-    cdef Py_ssize_t step = min(n_rows, 512)
+    cdef bint diagonal = within.shape[0] < width
+    cdef Py_ssize_t step = min(n_rows, max(8, 8192 // width) if diagonal else 512)
     cdef const floating* rows
     if n_rows == 0:
         return
     dtype = np.float32 if floating is float else np.float64
     cdef floating[::1] block = np.empty(step * width, dtype)
-    cdef float[::1] part = np.empty(width * width if floating is float else 1, np.float32)
+    cdef float[::1] part = np.empty(within.size if floating is float else 1, np.float32)
     with nogil:
         while start < n_rows:
             stop = min(start + step, n_rows)
@@ -93,7 +103,9 @@ def accumulate(
                 &origin[0], &class_weights[0], &means[0, 0], &block[0],
             )
             # within += block.T @ block; float32 products are summed in float64
-            if floating is float:
+            if diagonal:
+                add_squares(stop - start, width, &block[0], &within[0, 0])
+            elif floating is float:
                 syrk(stop - start, width, &block[0], <float>0, &part[0])
                 add_upper(width, &part[0], &within[0, 0])
             else:

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mfda.engines import dask, threads
 from mfda.inputs import as_matrix
 from mfda.problem import Problem, Ridge
-from mfda.rows import Rows
+from mfda.rows import Rows, rows_of
 from mfda.rule import GaussianRule
 from mfda.solve import Projection, Solver
 from mfda.stats import check_between, merge_classes
@@ -39,6 +39,15 @@ class Model:
     @property
     def project(self) -> Callable[[Rows], np.ndarray]:
         return methodcaller("project", self.mean, self.projection.components)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All of a fit that does not depend on the ridge, the scatter or the width."""
+
+    problem: Problem
+    automatic: float  # the α that "auto" stands for, if it was asked for
+    features: Any = None  # a kernel's feature map
 
 
 class Unavailable(AttributeError, ValueError):
@@ -127,6 +136,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
     def _fitted(self) -> Model:
@@ -145,7 +155,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
 
     def _features(self) -> Callable[[np.ndarray], Rows]:
         """What turns X into the rows that the linear method sees."""
-        return Rows
+        return rows_of
 
     def _apply(self, function: Callable[[Rows], np.ndarray], X: ArrayLike) -> np.ndarray:
         matrix = self._checked_matrix(X)
@@ -185,9 +195,11 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     def _automatic(self) -> bool:
         return self.ridge is None and _is_auto(self.shrinkage)
 
-    def _width(self, n_classes: int, n_features: int, n_samples: float) -> int:
+    def _width(self, problem: Problem) -> int:
         """How many directions to return. It never depends on numerical rank."""
-        classic, modified = min(n_classes - 1, n_features), min(n_features, round(n_samples) - 1)
+        n_classes, n_features = problem.means.shape
+        classic = min(n_classes - 1, n_features)
+        modified = min(round(problem.n_samples) - 1, n_features)
         most = classic if self.between == "classic" else modified
         if self.n_components is None:
             return most
@@ -200,11 +212,10 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
             )
         return int(self.n_components)
 
-    def _solve(
-        self, problem: Problem, automatic: float | None, declared: np.ndarray | None = None
-    ) -> Model:
-        """`automatic` is the α for "auto". `declared` classes without rows get probability 0."""
-        width = self._width(len(problem.classes), problem.means.shape[1], problem.n_samples)
+    def _solve(self, prepared: Prepared, declared: np.ndarray | None = None) -> Model:
+        """`declared` classes that have no rows get probability 0."""
+        problem = prepared.problem
+        width = self._width(problem)
         classes = problem.classes if declared is None else merge_classes(declared, problem.classes)
         seen = slice(None) if declared is None else np.searchsorted(classes, problem.classes)
         priors = self._priors(len(classes), seen, problem.weights)
@@ -213,8 +224,8 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
             if self.ridge is not None:
                 alpha, ridge = 0.0, Ridge(1.0, float(self.ridge))
             else:
-                if automatic is not None:
-                    alpha = min(1.0, max(automatic, problem.least_usable()))
+                if self._automatic:
+                    alpha = min(1.0, max(prepared.automatic, problem.least_usable()))
                 else:
                     alpha = float(self.shrinkage or 0)
                 ridge = Ridge.from_shrinkage(alpha)

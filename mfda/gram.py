@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from mfda import _core, linalg
 from mfda.engines import threads
-from mfda.inputs import float_type, not_finite
+from mfda.inputs import float_type, not_finite, require_finite
 from mfda.rows import Rows
 
 KERNELS = ("linear", "rbf", "poly", "precomputed")
@@ -23,48 +25,81 @@ class FeatureMap:
     gamma: float
     degree: int
     coef0: float
-    landmarks: np.ndarray  # (M, D) rows; for "precomputed", (M,) column numbers
+    landmarks: Any  # (M, D) rows, dense or CSR; for "precomputed", (M,) column numbers
 
-    @cached_property
-    def _centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A centre, the landmarks less it, and their squared lengths. Only distances allow one."""
-        if self.kernel != "rbf":
-            return np.zeros(self.landmarks.shape[1]), self.landmarks, np.zeros(0)
-        centre = self.landmarks.mean(axis=0)
-        centred = self.landmarks - centre
-        return centre, centred, np.einsum("ij,ij->i", centred, centred)
+    def rows(self, X: Any) -> Rows:
+        return GramRows(X, self)
 
-    def __call__(self, X: np.ndarray) -> np.ndarray | None:
-        """(N, M) features of float64 rows, or None if X is not finite."""
+    def __call__(self, X: Any) -> np.ndarray:
+        """(N, M) features of dense or CSR rows."""
+        X = X.astype(np.float64, copy=False) if issparse(X) else np.require(X, np.float64, "A")
         if isinstance(self.kernel, str) and self.kernel != "precomputed":
-            centre, landmarks, _ = self._centred
-            products = np.empty((len(X), len(landmarks)))
-            if not _core.project(X, centre, landmarks, products):
-                return None
-            return self._finish(products, X)
-        if not np.isfinite(X).all():
-            return None
+            centred = self._centre(X)
+            return self._finish(self._products(centred), centred)
+        require_finite(X)
         if isinstance(self.kernel, str):
-            return X if X.shape[1] == len(self.landmarks) else X[:, self.landmarks]
-        features = np.asarray(self.kernel(X, self.landmarks), dtype=np.float64)
-        if features.shape != (len(X), len(self.landmarks)):
+            features = X if X.shape[1] == len(self.landmarks) else X[:, self.landmarks]
+        else:
+            features = self.kernel(X, self.landmarks)
+        features = np.asarray(features.toarray() if issparse(features) else features, np.float64)
+        if features.shape != (shape := (X.shape[0], self.landmarks.shape[0])):
             raise ValueError(
-                f"kernel(A, B) must return a matrix of shape {(len(X), len(self.landmarks))}, "
+                f"kernel(A, B) must return a matrix of shape {shape}, "
                 f"a value for each pair of rows, but it returned shape {features.shape}."
             )
-        if not np.isfinite(features).all():
+        if callable(self.kernel) and not np.isfinite(features).all():
             raise ValueError("The kernel function returned NaN or infinity.")
         return features
 
-    def of_landmarks(self) -> np.ndarray:
-        """The (M, M) Gram matrix of a named kernel, at half the cost of `self(landmarks)`."""
-        return self._finish(linalg.gram(self._centred[1]), self.landmarks)
+    def of_landmarks(self, rows: Any) -> np.ndarray:
+        """`self(rows)` for the landmarks' own rows; a symmetric product costs half as much."""
+        if self.kernel in ("linear", "rbf", "poly") and not issparse(self.landmarks):
+            return self._finish(linalg.gram(self._centred), self._centred)
+        return np.vstack([self(rows[b]) for b in threads.blocks(range(rows.shape[0]), 512)])
 
-    def _finish(self, products: np.ndarray, X: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _origin(self) -> np.ndarray:
+        """What distances are measured from: the mean, in columns that are not mostly zero."""
+        mean = np.asarray(self.landmarks.mean(axis=0)).ravel()
+        if not issparse(self.landmarks):
+            return mean
+        stored = np.bincount(self.landmarks.indices, minlength=len(mean))
+        return mean * (2 * stored > self.landmarks.shape[0])
+
+    @cached_property
+    def _centred(self) -> Any:
+        return self._centre(self.landmarks)
+
+    @cached_property
+    def _columns(self) -> Any:
+        return self._centred.T.tocsr()
+
+    @cached_property
+    def _norms(self) -> np.ndarray:
+        return _squared_lengths(self._centred)
+
+    def _centre(self, X: Any) -> Any:
+        """X as dense or as sparse as the landmarks are, and for distances less the origin."""
+        if not issparse(self.landmarks):
+            X = X.toarray() if issparse(X) else X
+            return X - self._origin if self.kernel == "rbf" else X
+        X = csr_array(X)
+        if self.kernel != "rbf" or not self._origin.any():
+            return X
+        return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(self._origin[None])
+
+    def _products(self, X: Any) -> np.ndarray:
+        if issparse(X):
+            require_finite(X)
+            return (X @ self._columns).toarray()
+        products = np.empty((len(X), len(self.landmarks)))
+        if not _core.project(X, np.zeros(X.shape[1]), self._centred, products):
+            raise not_finite(X)
+        return products
+
+    def _finish(self, products: np.ndarray, centred: Any) -> np.ndarray:
         if self.kernel == "rbf":
-            centre, _, norms = self._centred
-            centred = X - centre
-            _core.gaussian(products, np.einsum("ij,ij->i", centred, centred), norms, self.gamma)
+            _core.gaussian(products, _squared_lengths(centred), self._norms, self.gamma)
         elif self.kernel == "poly":
             _core.polynomial(products, self.gamma, self.coef0, self.degree)
             if not np.isfinite(products.max()):
@@ -72,21 +107,27 @@ class FeatureMap:
         return products
 
 
+def _squared_lengths(X: Any) -> np.ndarray:
+    return X.multiply(X).sum(axis=1) if issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
 class GramRows(Rows):
     """The kernel features of X, made a block at a time."""
 
-    def __init__(self, X: np.ndarray, features: FeatureMap) -> None:
+    derived = True
+
+    def __init__(self, X: Any, features: FeatureMap) -> None:
         super().__init__(X, np.float64)
-        self.features, self._source = features, Rows(X, np.float64)
-        self.output_type = float_type(X)
-        self.width, self.copies = len(features.landmarks), True
-        self.cost = self.width * (40 + 2 * features.landmarks[0].size)
+        self.features, self.output_type = features, float_type(X)
+        self.width, self.copies = features.landmarks.shape[0], True
+        self.cost = 40 * self.width + 2 * features.landmarks.size
 
     def __getitem__(self, block: threads.Block) -> np.ndarray:
-        features = self.features(self._source[block])
-        if features is None:
-            raise not_finite(self.X)
-        return features
+        try:
+            return self.features(self.X[block])
+        except ValueError:
+            require_finite(self.X)  # names the row in X, not in the block
+            raise
 
     def parts(self, n_outputs: int) -> list[threads.Part]:
         if callable(self.features.kernel):  # it may not be thread-safe

@@ -1,24 +1,57 @@
 """Checks on what users pass: matrices, labels and weights."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
 from mfda import _core
-from mfda.engines import dask
+from mfda.engines import dask, threads
 
 
-def as_matrix(X: ArrayLike) -> np.ndarray:
-    """A 2-D numeric array, copied only if it must be. The kernels find NaN as they read it."""
+@dataclass(frozen=True)
+class Labels:
+    """Each row's class, as an index into `classes`, and its weight."""
+
+    classes: np.ndarray
+    codes: np.ndarray
+    weights: np.ndarray | None
+
+    @classmethod
+    def check(cls, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> "Labels":
+        return cls(*encode_labels(y, n_rows), check_weights(sample_weight, n_rows))
+
+    @classmethod
+    def one_class(cls, n_rows: int, weights: np.ndarray | None) -> "Labels":
+        return cls(np.zeros(1, int), np.zeros(n_rows, np.int32), weights)
+
+    def __getitem__(self, rows: threads.Block) -> "Labels":
+        weights = None if self.weights is None else self.weights[rows]
+        return Labels(self.classes, self.codes[rows], weights)
+
+    def counted(self) -> np.ndarray | range:
+        """The rows of positive weight."""
+        return range(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
+
+
+def as_matrix(X: Any) -> Any:
+    """A numeric NumPy, CSR or Dask matrix, copied only if it must be. The kernels find any NaN."""
     if dask.is_lazy(X):
         return dask.as_array(X)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
             raise ValueError("X has masked values. Fill them, or drop their rows.")
         return np.asarray(X)
-    matrix = check_array(X, ensure_all_finite=False, input_name="X")
+    matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if issparse(matrix):
+        matrix = type(matrix)(matrix)  # shares the arrays: the checks below may replace them
+        matrix.check_format()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
     return matrix if matrix.dtype.kind in "fiub" else check_array(matrix, dtype=np.float64)
 
 
@@ -29,16 +62,23 @@ def float_type(X: np.ndarray) -> np.dtype:
 
 def not_finite(X: np.ndarray) -> ValueError:
     """The error for a computation on X that gave NaN or infinity."""
-    step = max(1, 2**20 // X.shape[1])
-    for start in range(0, X.shape[0], step):
-        bad = ~np.isfinite(X[start : start + step])
-        if bad.any():
-            row, column = divmod(int(bad.argmax()), X.shape[1])
-            what = "NaN" if np.isnan(X[start + row, column]) else "infinity"
-            return ValueError(
-                f"X contains {what} at row {start + row}, column {column} (counting from 0)."
-            )
+    try:
+        require_finite(X)
+    except ValueError as error:
+        return error
     return ValueError("The values in X are too large: the result overflows. Rescale them.")
+
+
+def require_finite(X: Any) -> None:
+    values = X.data[:, None] if issparse(X) else X
+    for block in threads.blocks(range(len(values)), max(1, 2**18 // values.shape[1])):
+        finite = np.isfinite(values[block])
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0] + (block.start, 0)
+            what = "NaN" if np.isnan(values[row, column]) else "infinity"
+            if issparse(X):
+                row, column = np.searchsorted(X.indptr, row, side="right") - 1, X.indices[row]
+            raise ValueError(f"X contains {what} at row {row}, column {column} (counting from 0).")
 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray | None:

@@ -1,28 +1,32 @@
 """KDA and its two modified forms: the linear methods on rows of the Gram matrix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
+from sklearn.base import clone
+from sklearn.utils import check_random_state
 
 from mfda import memory
-from mfda.base import BaseFDA, check_number
-from mfda.engines import threads
-from mfda.gram import KERNELS, FeatureMap, GramRows, Kernel
-from mfda.inputs import as_matrix, not_finite
+from mfda.base import BaseFDA, Prepared, check_number
+from mfda.engines import dask, threads
+from mfda.gram import KERNELS, FeatureMap, Kernel
+from mfda.inputs import Labels, as_matrix, check_weights
+from mfda.landmarks import Survey
 from mfda.pilot import pilot_shrinkage
 from mfda.problem import Problem, check_classes
 from mfda.rows import Rows
-from mfda.stats import Labels, accumulate
+from mfda.stats import ClassStats, accumulate
 
 
 class KernelFDA(BaseFDA):
     """Kernel Fisher discriminant projection, and the Gaussian classifier that goes with it.
 
-    The features are a row's kernel values against the landmarks: the training rows of positive
+    The features are a row's kernel values against the landmarks: training rows of positive
     weight. The first parameters are those of `LinearFDA`, with D the number of landmarks, except
     that `shrinkage="auto"` is chosen by cross-validation on a subsample.
 
@@ -34,6 +38,11 @@ class KernelFDA(BaseFDA):
         As in SVC: "scale" is 1 / (D · X.var()) and "auto" is 1 / D. The paper's h is 1 / gamma.
     degree, coef0
         The "poly" kernel is (gamma a·b + coef0) ** degree.
+    n_landmarks : int or None
+        Keep only this many training rows as landmarks, drawn at random with one from every class.
+        The fit then takes O(N M²) time and O(M²) memory. None keeps all: the exact method.
+    random_state : int, RandomState or None
+        Seeds the draw. None is a fixed seed.
 
     Examples
     --------
@@ -80,30 +89,42 @@ class KernelFDA(BaseFDA):
         """Fit on rows X with labels y. A weight counts as that many copies of its row."""
         self._check_parameters()
         matrix = as_matrix(X)
-        labels = Labels.check(y, sample_weight, len(matrix))
-        if self.kernel == "precomputed" and len(matrix) != matrix.shape[1]:
-            raise ValueError(f"A precomputed kernel must be square, but X is {matrix.shape}.")
-        chosen = np.asarray(labels.counted())
-        labels = labels[chosen]
-        check_classes(present := np.unique(labels.codes))
-        n_samples = len(chosen) if labels.weights is None else labels.weights.sum()
-        width = self._width(len(present), len(chosen), max(n_samples, len(chosen)))
-        self._require_memory(len(chosen), width)
-        if not np.isfinite(matrix).all():
-            raise not_finite(matrix)
         with threads.limit(self.n_threads):
-            features = self._feature_map(matrix, chosen, labels)
-            if self.kernel in ("linear", "rbf", "poly"):
-                gram = features.of_landmarks()
-            else:
-                gram = GramRows(matrix, features)[chosen]
-            stats = accumulate(Rows(gram), labels)
-            alpha = pilot_shrinkage(gram, labels) if self._automatic else None
-            del gram
-            problem = Problem(stats, self.ridge is None, labels.weights, consume=True)
-            model = self._solve(problem, alpha)
+            prepared = self._prepare(matrix, y, sample_weight)
+            model = self._solve(prepared)
         self._remember_columns(X, matrix)
-        self._map, self._model = features, model
+        self._map, self._model = prepared.features, model
+        return self
+
+    def fit_batches(self, batches: Callable[[], Iterable[tuple[Any, ...]]]) -> Self:
+        """Fit, with `n_landmarks`, on data that does not fit in memory. The result is `fit`'s.
+
+        `batches()` yields `(X, y)` or `(X, y, sample_weight)`. It is called twice, and must
+        yield the same rows each time.
+        """
+        self._check_parameters()
+        if self.kernel == "precomputed":
+            raise ValueError("A precomputed kernel cannot be fitted in batches.")
+        fitted = clone(self)
+
+        def over_batches(function: Callable[..., Any]) -> Any:
+            total, start = None, 0
+            for X, y, *weights in batches():
+                if not hasattr(fitted, "n_features_in_"):
+                    fitted._remember_columns(X, as_matrix(X))
+                matrix = fitted._checked_matrix(X)
+                numbers = np.arange(start, start := start + matrix.shape[0])
+                if self.n_landmarks is None:
+                    self._require_memory(start)
+                part = function(matrix, y, *weights, numbers=numbers)
+                total = part if total is None else total + part
+            return total
+
+        with threads.limit(self.n_threads):
+            prepared = self._prepare_over(over_batches)
+            fitted._map, fitted._model = prepared.features, self._solve(prepared)
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({k: v for k, v in vars(fitted).items() if k not in self.get_params()})
         return self
 
     @property
@@ -124,19 +145,54 @@ class KernelFDA(BaseFDA):
         return tags
 
     def _features(self) -> Callable[[np.ndarray], Rows]:
-        return partial(GramRows, features=self._map)
+        return self._map.rows
 
-    def _feature_map(self, X: np.ndarray, chosen: np.ndarray, labels: Labels) -> FeatureMap:
-        if self.kernel == "precomputed":
-            return FeatureMap(self.kernel, 1.0, 1, 0.0, chosen)
-        landmarks = np.ascontiguousarray(X[chosen], dtype=np.float64)
-        if self.gamma == "scale":
-            mean = np.average(landmarks.mean(axis=1), weights=labels.weights)
-            centred = landmarks - mean
-            spread = np.average(np.einsum("ij,ij->i", centred, centred), weights=labels.weights)
-            gamma = 1 / spread if spread else 1.0
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+        lazy = dask.is_lazy(X)
+        numbers = dask.row_numbers(X) if lazy else np.arange(X.shape[0])
+        if self.kernel == "precomputed" and len(numbers) != X.shape[1]:
+            raise ValueError(f"A precomputed kernel must be square, but X is {X.shape}.")
+        weights = None if lazy else check_weights(sample_weight, len(numbers))
+        self._require_memory(len(numbers) if weights is None else int(np.count_nonzero(weights)))
+        columns = {"y": y, "sample_weight": sample_weight, "numbers": numbers}
+        if lazy:
+            return self._prepare_over(partial(dask.sum_blocks, X=X, **columns))
+        return self._prepare_over(lambda function: function(X, **columns))
+
+    def _prepare_over(self, summed: Callable[[Callable[..., Any]], Any]) -> Prepared:
+        """Two passes. `summed(f)` is the sum of `f(X, y, sample_weight, numbers)` over the data."""
+        seed = (
+            0 if self.random_state is None else check_random_state(self.random_state).randint(2**31)
+        )
+        survey = summed(partial(_survey, size=self.n_landmarks, seed=int(seed)))
+        if survey is None:
+            raise ValueError("X has no rows.")
+        chosen, n_rows = survey.landmarks(), survey.values.n_rows
+        check_classes(np.unique(chosen.labels.codes))
+        self._require_memory(size := len(chosen.numbers))
+        features, labels = self._feature_map(chosen), chosen.labels
+        gram = features.of_landmarks(chosen.rows) if self._automatic or size == n_rows else None
+        del survey, chosen
+        alpha = pilot_shrinkage(gram, labels, size / n_rows) if self._automatic else np.nan
+        if size == n_rows:
+            stats = accumulate(gram, labels)
         else:
-            gamma = 1 / X.shape[1] if self.gamma == "auto" else self.gamma
+            stats = summed(partial(_gram_statistics, features=features))
+            if stats is None or stats.n_rows != n_rows:
+                raise ValueError("The data gave other rows on its second pass than on its first.")
+        del gram
+        problem = Problem(stats, self.ridge is None, labels.weights, consume=True)
+        return Prepared(problem, alpha, features)
+
+    def _feature_map(self, chosen: Survey) -> FeatureMap:
+        if self.kernel == "precomputed":
+            return FeatureMap(self.kernel, 1.0, 1, 0.0, chosen.numbers.astype(np.int64))
+        rows, width = chosen.rows, chosen.rows.shape[1]
+        if issparse(rows):
+            landmarks = csr_array(rows, dtype=np.float64, copy=True)
+        else:
+            landmarks = np.array(rows, np.float64, order="C")
+        gamma = {"scale": chosen.scale_gamma, "auto": 1 / width}.get(self.gamma, self.gamma)
         return FeatureMap(self.kernel, float(gamma), int(self.degree), float(self.coef0), landmarks)
 
     def _check_parameters(self) -> None:
@@ -147,11 +203,30 @@ class KernelFDA(BaseFDA):
             check_number("gamma", self.gamma, 0, or_else="'scale', 'auto' or ")
         check_number("degree", self.degree, 1, kind=Integral)
         check_number("coef0", self.coef0, -np.inf)
+        if self.n_landmarks is not None:
+            check_number("n_landmarks", self.n_landmarks, 2, kind=Integral, or_else="None or ")
 
-    def _require_memory(self, n_landmarks: int, width: int) -> None:
-        copies = 2.3 if self.between == "classic" else 4 + 5 * min(1, 4 * width / n_landmarks)
-        memory.require(
-            copies * n_landmarks**2,
-            f"An exact kernel fit on {n_landmarks:,} rows",
-            "Use fewer rows.",
-        )
+    def _require_memory(self, n_rows: int) -> None:
+        size = min(n_rows, self.n_landmarks or n_rows)
+        share = min(1, 4 * (self.n_components or size) / max(size, 1))
+        copies = 2.3 if self.between == "classic" else 4 + 5 * share
+        if size == n_rows:
+            job = f"An exact kernel fit on {size:,} rows"
+            advice = "Set n_landmarks to a few thousand, which needs memory for that many only."
+        else:
+            job, advice = f"A kernel fit with {size:,} landmarks", "Lower n_landmarks."
+        memory.require(copies * size**2, job, advice)
+
+
+def _survey(
+    X: Any, y: Any, sample_weight: Any = None, *, numbers: np.ndarray, size: int | None, seed: int
+) -> Survey:
+    return Survey.of(
+        as_matrix(X), Labels.check(y, sample_weight, len(numbers)), numbers, size, seed
+    )
+
+
+def _gram_statistics(
+    X: Any, y: Any, sample_weight: Any = None, *, numbers: np.ndarray, features: FeatureMap
+) -> ClassStats:
+    return accumulate(features.rows(as_matrix(X)), Labels.check(y, sample_weight, len(numbers)))

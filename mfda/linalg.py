@@ -25,12 +25,17 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def gram(a: np.ndarray) -> np.ndarray:
     """`a @ a.T`"""
-    if a.size == 0:
-        return a @ a.T
-    rows, flip = _fortran(a.T)
-    product = blas.dsyrk(1.0, rows, trans=flip, lower=True).T
+    product = np.zeros((len(a), len(a)))
+    add_gram(product, a)
     _core.mirror(product)
     return product
+
+
+def add_gram(total: np.ndarray, a: np.ndarray) -> None:
+    """`total += a @ a.T`, in the upper triangle."""
+    if a.size:
+        rows, flip = _fortran(a.T)
+        blas.dsyrk(1.0, rows, beta=1.0, c=total.T, trans=flip, lower=True, overwrite_c=True)
 
 
 def eigh(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +64,7 @@ def orthonormal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def pivoted_cholesky(matrix: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
     """`upper, order` with `upper.T @ upper == matrix[order][:, order]`. Overwrites `matrix`.
 
-    `upper` has a row for each pivot above `tolerance`.
+    Reads the upper triangle. `upper` has a row for each pivot above `tolerance`.
     """
     if matrix.diagonal().max() <= tolerance:  # LAPACK would take the first pivot regardless
         return np.zeros((0, len(matrix))), np.arange(len(matrix))
@@ -70,9 +75,12 @@ def pivoted_cholesky(matrix: np.ndarray, tolerance: float) -> tuple[np.ndarray, 
     return upper, pivots - 1
 
 
-def semidefinite_factor(matrix: np.ndarray) -> np.ndarray:
-    """G with `G.T @ G == matrix` and as many rows as its rank, whatever the columns' units."""
-    size = np.sqrt(matrix.diagonal())
+def semidefinite_cholesky(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pivoted_cholesky` to the numerical rank, whatever the columns' units."""
+    size = np.sqrt(np.maximum(matrix.diagonal(), 0))
     size[size == 0] = 1
-    upper, order = pivoted_cholesky(matrix / size / size[:, None], len(matrix) * 2.0**-50)
-    return upper[:, np.argsort(order)] * size
+    matrix /= size
+    matrix /= size[:, None]
+    upper, order = pivoted_cholesky(matrix, len(matrix) * 2.0**-50)
+    upper *= size[order]
+    return upper, order

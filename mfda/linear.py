@@ -1,19 +1,23 @@
 """LDA and its two modified forms."""
 
-from typing import Self
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from mfda import linalg, memory
-from mfda.base import BaseFDA, Model, Unavailable
-from mfda.engines import threads
-from mfda.inputs import as_matrix, encode_labels
+from mfda.base import BaseFDA, Model, Prepared, Unavailable
+from mfda.engines import dask, threads
+from mfda.inputs import Labels, as_matrix, encode_labels
 from mfda.problem import Problem
-from mfda.rows import Rows
+from mfda.rows import rows_of
 from mfda.shrinkage import Columns, oas
-from mfda.stats import ClassStats, merge_classes
+from mfda.stats import ClassStats, accumulate, merge_classes
+from mfda.wide import WideProblem, is_wide
+
+LARGEST_DEFERRED = 2048  # columns
 
 
 class LinearFDA(BaseFDA):
@@ -48,6 +52,8 @@ class LinearFDA(BaseFDA):
 
     _stats: ClassStats | None = None
     _declared: np.ndarray | None = None
+    _wide_means: np.ndarray | None = None
+    _wide_rows: tuple[Any, Labels] | None = None
 
     def __init__(
         self,
@@ -72,12 +78,21 @@ class LinearFDA(BaseFDA):
         """Fit on rows X with labels y. A weight counts as that many copies of its row."""
         self._check_parameters()
         matrix = as_matrix(X)
-        self._require_memory(matrix.shape[1])
         with threads.limit(self.n_threads):
-            stats = ClassStats.from_data(matrix, y, sample_weight)
-            model = self._solve_stats(stats)
+            prepared = self._prepare(matrix, y, sample_weight)
+            model = self._solve(prepared)
         self._remember_columns(X, matrix)
-        self._stats, self._declared, self._model = stats, None, model
+        problem = prepared.problem
+        if isinstance(problem, WideProblem):
+            # S_W waits until `partial_fit` or `covariance_` asks, where it is small enough to ask.
+            small = matrix.shape[1] <= LARGEST_DEFERRED
+            self._keep(
+                model,
+                means=problem.means,
+                rows=deepcopy((matrix, problem.labels)) if small else None,
+            )
+        else:
+            self._keep(model, problem.stats)
         return self
 
     def fit_from_stats(self, stats: ClassStats) -> Self:
@@ -87,9 +102,9 @@ class LinearFDA(BaseFDA):
             raise TypeError(f"stats must be a ClassStats, got {type(stats).__name__}.")
         self._require_memory(len(stats.within))
         with threads.limit(self.n_threads):
-            model = self._solve_stats(stats)
+            model = self._solve(self._prepare_stats(stats))
         self._remember_columns(stats.means, stats.means)
-        self._stats, self._declared, self._model = stats, None, model
+        self._keep(model, stats)
         return self
 
     def partial_fit(
@@ -119,12 +134,12 @@ class LinearFDA(BaseFDA):
             raise ValueError(f"y has labels that classes does not list: {extra[:10]}.")
         if first:
             self._remember_columns(X, matrix)
-        self._stats, self._declared, self._model = stats, declared, None
+        self._keep(None, stats, declared)
         return self
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """The linear reconstruction with the least squared error on the training rows."""
-        projection, rows = self._fitted().projection, Rows(as_matrix(X))
+        projection, rows = self._fitted().projection, rows_of(as_matrix(X))
         if rows.width != len(projection.components):
             raise ValueError(
                 f"X has {rows.width} columns, but transform gives {len(projection.components)}."
@@ -160,6 +175,8 @@ class LinearFDA(BaseFDA):
     @property
     def means_(self) -> np.ndarray:
         """(K, D) the class means; NaN for a listed class that has no rows yet."""
+        if self._wide_means is not None:
+            return self._wide_means
         stats, classes = self._statistics(), self.classes_
         if len(classes) == len(stats.classes):
             return stats.means
@@ -194,8 +211,14 @@ class LinearFDA(BaseFDA):
 
     def _statistics(self) -> ClassStats:
         check_is_fitted(self)
+        if self._wide_rows is not None:
+            return accumulate(*self._wide_rows)
         if self._stats is None:
-            raise Unavailable("This model comes from a projection-only file: it has no statistics.")
+            self._rule()
+            raise Unavailable(
+                f"A fit with more features than rows, and more than {LARGEST_DEFERRED:,} of them, "
+                "keeps no D x D scatter. To have one, use partial_fit from the first batch."
+            )
         return self._stats
 
     def _fitted(self) -> Model:
@@ -204,18 +227,40 @@ class LinearFDA(BaseFDA):
             self._check_parameters()
             try:
                 with threads.limit(self.n_threads):
-                    self._model = self._solve_stats(stats, self._declared)
+                    self._model = self._solve(self._prepare_stats(stats), self._declared)
             except ValueError as error:
                 raise Unavailable(*error.args) from None
         return self._model
 
-    def _solve_stats(self, stats: ClassStats, declared: np.ndarray | None = None) -> Model:
-        problem = Problem(stats, standardise=self.ridge is None)
-        alpha = (
-            oas(problem.within, problem.n_columns, problem.n_samples) if self._automatic else None
-        )
-        return self._solve(problem, alpha, declared)
+    def _keep(
+        self,
+        model: Model | None,
+        stats: ClassStats | None = None,
+        declared: np.ndarray | None = None,
+        means: np.ndarray | None = None,
+        rows: tuple[Any, Labels] | None = None,
+    ) -> None:
+        self._model, self._stats, self._declared = model, stats, declared
+        self._wide_means, self._wide_rows = means, rows
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+        if dask.is_lazy(X) or not is_wide(*X.shape):
+            self._require_memory(X.shape[1])
+            return self._prepare_stats(ClassStats.from_data(X, y, sample_weight))
+        labels = Labels.check(y, sample_weight, X.shape[0])
+        return self._with_oas(WideProblem(X, labels, standardise=self.ridge is None))
+
+    def _prepare_stats(self, stats: ClassStats) -> Prepared:
+        return self._with_oas(Problem(stats, standardise=self.ridge is None))
+
+    def _with_oas(self, problem: Problem) -> Prepared:
+        if not self._automatic:
+            return Prepared(problem, np.nan)
+        return Prepared(problem, oas(problem.within, problem.n_columns, problem.n_samples))
 
     def _require_memory(self, width: int) -> None:
-        copies = 3 if self.between == "classic" else 9
-        memory.require(copies * width**2, f"A fit on {width:,} features", "Use fewer features.")
+        memory.require(
+            (3 if self.between == "classic" else 9) * width**2,
+            f"A fit on {width:,} features",
+            "Use fewer features, or `fit` on fewer rows than features, which needs N x N only.",
+        )

@@ -8,9 +8,10 @@ import numpy as np
 
 from mfda import linalg
 from mfda.engines import threads
+from mfda.inputs import Labels
 from mfda.problem import Problem
 from mfda.rows import Rows
-from mfda.stats import Labels, accumulate
+from mfda.stats import accumulate
 
 RIDGES = np.logspace(3, -5, 17)  # the candidates for α / (1 - α)
 SMALLEST = 240  # rows; above five times this, the pilot takes a fifth of them
@@ -47,7 +48,7 @@ def _margins(gram: np.ndarray, labels: Labels, held_out: np.ndarray) -> np.ndarr
     The unit is the distance from the boundary to the class mean, so easy classes drown no others.
     """
     train = np.flatnonzero(~held_out)
-    stats = accumulate(Rows(gram[np.ix_(train, train)]), labels[train]) if len(train) else None
+    stats = accumulate(gram[np.ix_(train, train)], labels[train]) if len(train) else None
     if stats is None or len(stats.classes) < 2:
         return np.zeros((len(RIDGES), 0))
     test = np.flatnonzero(held_out & np.isin(labels.codes, stats.classes))

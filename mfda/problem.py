@@ -63,7 +63,7 @@ class Problem:
 
     def lift(self, rows: np.ndarray, power: int = 1) -> np.ndarray:
         """Directions in the original columns; with `power=-1`, points."""
-        lifted = np.zeros((len(rows), len(self.columns.mean)))
+        lifted = np.zeros((len(rows), len(self.stats.within)))
         lifted[:, self.live] = rows * self.scale**power
         return lifted
 
@@ -86,6 +86,10 @@ class Problem:
         return A
 
     def whitener(self, ridge: Ridge) -> whitening.Whitener:
+        if "spectrum" in vars(self):  # already paid for; but Cholesky copes better with units
+            variances, axes = ridge.keep * self.spectrum[0] + ridge.add, self.spectrum[1]
+            if variances[-1] > max(1e-8, 4 * self.rounding) * variances[0]:
+                return whitening.Explicit(axes, axes, np.sqrt(variances))
         size = ridge.keep * self.target
         try:
             if ridge.add < 2 * self.rounding * size.max() and (

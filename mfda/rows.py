@@ -1,8 +1,10 @@
 """A matrix seen as blocks of feature rows, and its projection."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from mfda import _core
 from mfda.engines import threads
@@ -12,12 +14,14 @@ from mfda.inputs import float_type, not_finite
 class Rows:
     """The rows of X as floats, converted a block at a time. Subclasses map them to features."""
 
-    def __init__(self, X: np.ndarray, dtype: type | None = None) -> None:
+    derived = False  # whether the columns are other than X's own
+
+    def __init__(self, X: Any, dtype: type | None = None) -> None:
         self.X = X
         self.dtype = self.output_type = np.dtype(dtype) if dtype else float_type(X)
         self.width = X.shape[1]
         self.cost: float = 20 * self.width  # of making a row, in operations
-        self.copies = X.dtype != self.dtype or not X.flags.aligned
+        self.copies = issparse(X) or X.dtype != self.dtype or not X.flags.aligned
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -33,6 +37,9 @@ class Rows:
         enough_for_blas = min(512, max(32, 2**22 // self.width))
         return max(enough_for_blas, min(values // self.width, by_time))
 
+    def projection_block(self, n_outputs: int) -> int:
+        return self.block_size(n_outputs)
+
     def parts(self, n_outputs: int) -> list[threads.Part]:
         work = len(self) * (self.cost + 2 * self.width * n_outputs)
         return threads.split(len(self), min(len(self), threads.worth(work)))
@@ -43,11 +50,11 @@ class Rows:
         if out.dtype != self.dtype:
             self.for_projected(centre, directions, out.__setitem__)
             return out
-        directions = np.ascontiguousarray(directions, self.dtype)
+        directions = self._laid_out(directions)
         threads.run(
             lambda _, block: self._project(block, centre, directions, out[block]),
             self.parts(len(directions)),
-            self.block_size(len(directions)),
+            self.projection_block(len(directions)),
         )
         return out
 
@@ -59,7 +66,7 @@ class Rows:
         cost: float = 0,
     ) -> None:
         """Call `use(block, its projection)` on every block; `use` spends `cost` on a row."""
-        directions = np.ascontiguousarray(directions, self.dtype)
+        directions = self._laid_out(directions)
         n_outputs = len(directions) + int(cost / (2 * self.width))
 
         def work(_: int, block: slice) -> None:
@@ -67,11 +74,41 @@ class Rows:
             self._project(block, centre, directions, out)
             use(block, out)
 
-        size = min(self.block_size(n_outputs), max(512, 2**17 // len(directions)))
+        size = min(self.projection_block(n_outputs), max(512, 2**17 // len(directions)))
         threads.run(work, self.parts(n_outputs), size)
+
+    def _laid_out(self, directions: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(directions, self.dtype)
 
     def _project(
         self, block: slice, centre: np.ndarray, directions: np.ndarray, out: np.ndarray
     ) -> None:
         if not _core.project(self[block], centre, directions, out):
             raise not_finite(self.X)
+
+
+class SparseRows(Rows):
+    """A CSR matrix: made dense a block at a time, or projected as it is."""
+
+    def __getitem__(self, block: threads.Block) -> np.ndarray:
+        return self.X[block].astype(self.dtype).toarray()
+
+    def projection_block(self, n_outputs: int) -> int:
+        per_row = 1 + self.X.nnz / len(self)
+        return int(max(2**20 / n_outputs, 8 * self.width, per_row) / per_row)
+
+    def _laid_out(self, directions: np.ndarray) -> np.ndarray:
+        return np.asfortranarray(directions)
+
+    def _project(
+        self, block: slice, centre: np.ndarray, directions: np.ndarray, out: np.ndarray
+    ) -> None:
+        # Centring afterwards, in float64, loses no more than the input's own rounding.
+        with np.errstate(invalid="ignore", over="ignore"):
+            out[:] = self.X[block] @ directions.T - np.einsum("j,ij", centre, directions)
+        if not np.isfinite(out[:, 0]).all():
+            raise not_finite(self.X)
+
+
+def rows_of(X: Any, dtype: type | None = None) -> Rows:
+    return SparseRows(X, dtype) if issparse(X) else Rows(X, dtype)

@@ -20,6 +20,11 @@ class Projection:
     trace: float  # the sum of all eigenvalues
     loadings: np.ndarray  # (C, D) the training covariance of each output with each column
 
+    def first(self, count: int) -> "Projection":
+        return Projection(
+            self.components[:count], self.eigenvalues[:count], self.trace, self.loadings[:count]
+        )
+
 
 class Solver:
     """One factor of A, shared by the Gaussian rule and by the projections of every scatter."""

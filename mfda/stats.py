@@ -1,16 +1,19 @@
 """Class weights, class means and the within-class scatter: all that a fit needs from the data."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from mfda import _core, linalg, memory
 from mfda.engines import dask, threads
-from mfda.inputs import as_matrix, check_weights, encode_labels, not_finite
-from mfda.rows import Rows
+from mfda.inputs import Labels, as_matrix
+from mfda.rows import Rows, rows_of
+from mfda.scatter import Sums, dense_sums
+from mfda.sparse import sparse_sums
 
 BETWEEN = ("classic", "total", "cross")
 
@@ -43,7 +46,7 @@ class ClassStats:
         """Accumulate rows X with labels y. A weight counts as that many copies of its row."""
         matrix = as_matrix(X)
         if not dask.is_lazy(matrix):
-            return accumulate(Rows(matrix), Labels.check(y, sample_weight, len(matrix)))
+            return accumulate(matrix, Labels.check(y, sample_weight, matrix.shape[0]))
         if y is None:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
         stats = dask.sum_blocks(cls.from_data, matrix, y=y, sample_weight=sample_weight)
@@ -72,9 +75,10 @@ class ClassStats:
             c = (n_classes * c + c.sum()) / (n_classes - 1)
         if n_classes <= width + 1:
             return np.sqrt(c)[:, None] * (self.means - self.mean)
-        spread = accumulate(Rows(self.means), Labels.one_class(n_classes, c))
+        spread = accumulate(self.means, Labels.one_class(n_classes, c))
         shift = np.sqrt(c.sum()) * (spread.means - self.mean)
-        return np.vstack([linalg.semidefinite_factor(spread.within), shift])
+        upper, order = linalg.semidefinite_cholesky(spread.within)
+        return np.vstack([upper[:, np.argsort(order)], shift])
 
     def __add__(self, other: "ClassStats") -> "ClassStats":
         if not isinstance(other, ClassStats):
@@ -85,11 +89,12 @@ class ClassStats:
                 f"Cannot add statistics of {width} features and of {len(other.within)} features."
             )
         classes = merge_classes(self.classes, other.classes)
-        total = _Running.empty(len(classes), np.zeros(width))
+        total = Sums.empty(len(classes), width)
         mine = np.searchsorted(classes, self.classes)
         total.weights[mine], total.means[mine] = self.weights, self.means
         total.within += self.within
-        total.merge(np.searchsorted(classes, other.classes), other)
+        theirs = Sums(other.weights, other.means, other.within)
+        total.merge(np.searchsorted(classes, other.classes), theirs)
         _core.mirror(total.within)
         if not np.isfinite(total.within.diagonal()).all():
             raise ValueError("The values are too large: their scatter overflows. Rescale them.")
@@ -99,31 +104,6 @@ class ClassStats:
     def __radd__(self, other: Any) -> "ClassStats":
         """Lets `sum()` start from 0."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Each row's class, as an index into `classes`, and its weight."""
-
-    classes: np.ndarray
-    codes: np.ndarray
-    weights: np.ndarray | None
-
-    @classmethod
-    def check(cls, y: Any, sample_weight: ArrayLike | None, n_rows: int) -> "Labels":
-        return cls(*encode_labels(y, n_rows), check_weights(sample_weight, n_rows))
-
-    @classmethod
-    def one_class(cls, n_rows: int, weights: np.ndarray | None) -> "Labels":
-        return cls(np.zeros(1, int), np.zeros(n_rows, np.int32), weights)
-
-    def __getitem__(self, rows: threads.Block) -> "Labels":
-        weights = None if self.weights is None else self.weights[rows]
-        return Labels(self.classes, self.codes[rows], weights)
-
-    def counted(self) -> np.ndarray | range:
-        """The rows of positive weight."""
-        return range(len(self.codes)) if self.weights is None else np.flatnonzero(self.weights)
 
 
 def check_between(kind: str) -> None:
@@ -150,119 +130,20 @@ def weighted_mean(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return mean + sum(np.einsum("i,ij", shares[b], rows[b] - mean) for b in blocks)
 
 
-@dataclass
-class _Running:
-    """Statistics under way: means are less `origin`, and `within` is its upper triangle."""
-
-    origin: np.ndarray
-    weights: np.ndarray
-    means: np.ndarray
-    within: np.ndarray
-
-    @classmethod
-    def empty(cls, n_classes: int, origin: np.ndarray) -> "_Running":
-        width = len(origin)
-        means, within = np.zeros((n_classes, width)), np.zeros((width, width))
-        return cls(origin, np.zeros(n_classes), means, within)
-
-    def add(self, X: np.ndarray, labels: Labels) -> None:
-        _core.accumulate(
-            X, labels.codes, labels.weights, self.origin, self.weights, self.means, self.within
-        )
-
-    def merge(self, codes: np.ndarray, other: "_Running | ClassStats") -> None:
-        """Each class mean of `other` joins as one heavy row. Both must have the same origin."""
-        self.within += other.within
-        _core.accumulate(
-            other.means, codes.astype(np.int32), other.weights, np.zeros_like(self.origin),
-            self.weights, self.means, self.within,
-        )  # fmt: skip
-
-
-def accumulate(rows: Rows, labels: Labels) -> ClassStats:
-    """One threaded pass over the rows."""
+def accumulate(X: Any, labels: Labels, diagonal: bool = False) -> ClassStats:
+    """The statistics of an array, a CSR matrix or Rows. With `diagonal`, `within` is only that."""
+    rows = X if isinstance(X, Rows) else rows_of(X)
     n_classes, width = len(labels.classes), rows.width
     memory.require(
-        width * (1.5 * width + n_classes),
+        width * ((0 if diagonal else 1.5 * width) + n_classes * (4 if issparse(X) else 1)),
         f"The scatter of {width:,} features and {n_classes:,} classes",
         "Use fewer features.",
     )
-    counted = labels.counted()
-    unit = 1.0 if labels.weights is None else 2.0 ** np.frexp(labels.weights.max())[1]
-    scaled = labels if labels.weights is None else replace(labels, weights=labels.weights / unit)
-    total = _run(rows, scaled, _origin(rows, counted))
-    means, within = total.means, total.within
-    means += total.origin
-
-    if fault := _range_fault(means, within.diagonal(), rows):
-        if rows.dtype == np.float64:
-            raise fault
-        wider = accumulate(Rows(rows.X, np.float64), labels)
-        return replace(wider, precision=float(np.finfo(rows.dtype).eps))
-
-    _core.mirror(within)
-    if unit != 1:
-        within *= unit
-    kept = slice(None) if total.weights.all() else total.weights > 0
+    sums = sparse_sums(X, labels, diagonal) if issparse(X) else dense_sums(rows, labels, diagonal)
+    if not diagonal:
+        _core.mirror(sums.within)
+    kept = slice(None) if sums.weights.all() else sums.weights > 0
     return ClassStats(
-        labels.classes[kept], unit * total.weights[kept], means[kept], within,
-        len(counted), float(np.finfo(rows.dtype).eps),
+        labels.classes[kept], sums.weights[kept], sums.means[kept], sums.within,
+        len(labels.counted()), float(np.finfo(rows.dtype).eps),
     )  # fmt: skip
-
-
-def _origin(rows: Rows, counted: np.ndarray | range) -> np.ndarray:
-    """A point amid the data, the median of three rows: running means stay small around it."""
-    if len(counted) == 0:
-        return np.zeros(rows.width)
-    a, b, c = rows[np.array([counted[0], counted[len(counted) // 2], counted[-1]])]
-    median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    return np.where(np.isfinite(median), median, 0).astype(np.float64)
-
-
-def _run(rows: Rows, labels: Labels, origin: np.ndarray) -> _Running:
-    n_classes, width = len(labels.classes), rows.width
-    parts = rows.parts(width // 2)
-    if len(rows) < 2 * width * len(parts):  # a scatter for each thread would outweigh the data
-        parts = threads.split(len(rows), 1)
-    total = _Running.empty(n_classes, origin)
-    # With many classes each thread takes whole classes, and all share one table of means.
-    shared = len(parts) > 1 and n_classes > max(width, 2**20 // width)
-    if shared:
-        parts = _split_by_class(labels.codes, len(parts))
-        others = [replace(total, within=np.zeros((width, width))) for _ in parts[1:]]
-    else:
-        others = [_Running.empty(n_classes, origin) for _ in parts[1:]]
-    running = [total, *others]
-    threads.run(
-        lambda part, block: running[part].add(rows[block], labels[block]),
-        parts,
-        rows.block_size(width // 2, copies=shared),
-    )
-    for other in others:
-        if shared:
-            total.within += other.within
-        else:
-            with threads.limit(1):  # too small to be worth waking BLAS's threads
-                total.merge(np.arange(n_classes), other)
-    return total
-
-
-def _split_by_class(codes: np.ndarray, n_parts: int) -> list[threads.Part]:
-    counts = np.bincount(codes)
-    owners = ((np.cumsum(counts) - counts / 2) * (n_parts / len(codes))).astype(np.uint8)[codes]
-    return [np.flatnonzero(owners == part) for part in range(n_parts)]
-
-
-def _range_fault(means: np.ndarray, scatter: np.ndarray, rows: Rows) -> ValueError | None:
-    """The error to raise if X is not finite, or its squares overflowed or underflowed."""
-    size = np.maximum(means.max(axis=0), -means.min(axis=0))
-    if not (np.isfinite(scatter).all() and size.max() < 1e150):
-        return not_finite(rows.X)
-    smallest = float(np.finfo(rows.dtype).tiny) ** 0.75
-    vanished = (scatter < smallest) & (size > 0) & (size < smallest**0.4)
-    if vanished.any():
-        return ValueError(
-            f"The values in column {vanished.argmax()} of X are too small: "
-            "their squares underflow. Rescale them."
-        )
-    return None

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from helpers import blobs
+from scipy.sparse import csr_array
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mfda import ClassStats, KernelFDA, LinearFDA, save
+from mfda import ClassStats, KernelFDA, KernelFDACV, LinearFDA, LinearFDACV, save
 from mfda.io.models import archive, fingerprint
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -20,6 +22,7 @@ X, CODES = blobs((9, 6, 5), width=4)
 X = X.round(2)
 Y = np.array(["007", "NA", "été"], object)[CODES]
 TABLE = pd.DataFrame(X, columns=["a", "b", "c", "d"])
+WIDE = np.tile(X, 513)
 
 # name: (how to fit it, its input)
 MODELS = {
@@ -36,6 +39,13 @@ MODELS = {
     "kernel-precomputed": (
         lambda: KernelFDA(kernel="precomputed").fit(X @ X.T, Y, np.arange(20) % 4),
         X @ X.T,
+    ),
+    "linear-wide": (lambda: LinearFDA(1).fit(WIDE[:4], [0, 1, 0, 1]), WIDE),
+    "kernel-sparse": (lambda: KernelFDA(n_landmarks=6).fit(csr_array(X * (X > 0)), Y), X),
+    "linear-search": (lambda: LinearFDACV(ridge=np.arange(3.0), cv=KFold(2)).fit(TABLE, Y), TABLE),
+    "kernel-search-svm": (
+        lambda: KernelFDACV([1, 2], shrinkage=0.1, gamma=0.1, cv=2).fit(X, Y),
+        X,
     ),
     "pipeline": (lambda: make_pipeline(StandardScaler(), LinearFDA()).fit(TABLE, Y), TABLE),
     "pipeline-svm": (

@@ -40,6 +40,14 @@ def test_fit_equals_the_fit_in_memory(labels):
     assert_array_equal(model.classes_, expected.classes_)
 
 
+@pytest.mark.parametrize("n_landmarks", [40, None])
+def test_kernel_fit_equals_the_fit_in_memory(n_landmarks):
+    keep = X[:, 0] > np.median(X[:, 0])
+    model = KernelFDA(n_landmarks=n_landmarks).fit(lazy(X)[lazy(keep)], lazy(Y)[lazy(keep)])
+    expected = KernelFDA(n_landmarks=n_landmarks).fit(X[keep], Y[keep])
+    assert_close(model.transform(X), expected.transform(X), 1e-8)
+
+
 def test_unknown_chunk_sizes():
     keep = X[:, 0] > np.median(X[:, 0])
     rows, expected = lazy(X)[lazy(keep)], ClassStats.from_data(X[keep], Y[keep])

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from mfda import KernelFDA, LinearFDA
+from mfda import KernelFDA, KernelFDACV, LinearFDA, LinearFDACV
 
 
 @parametrize_with_checks(
@@ -25,6 +25,8 @@ from mfda import KernelFDA, LinearFDA
         LinearFDA(between="cross", ridge=0.1, whiten=False),
         KernelFDA(),
         KernelFDA(kernel="poly", ridge=0.1),
+        LinearFDACV(shrinkage=[0.01, 0.5], cv=2),
+        KernelFDACV(shrinkage=[0.01, 0.5], gamma="scale", cv=2),
     ]
 )
 def test_estimator_checks(estimator, check):

@@ -41,6 +41,13 @@ def sum_blocks(function: Callable[..., Any], X: Any, **columns: Any) -> Any:
     return results[0].compute()
 
 
+def row_numbers(X: Any) -> Any:
+    import dask.array as da
+
+    sizes = (X.copy().compute_chunk_sizes() if np.isnan(X.shape[0]) else X).chunks[0]
+    return da.arange(sum(sizes), chunks=max(*sizes, 1))
+
+
 def map_blocks(function: Callable[[np.ndarray], np.ndarray], X: Any) -> Any:
     """The lazy array of `function` on each block of rows."""
     from dask import delayed

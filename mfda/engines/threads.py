@@ -112,7 +112,7 @@ def split(n_rows: int, n_parts: int) -> list[Part]:
     return [range(n_rows * i // n_parts, n_rows * (i + 1) // n_parts) for i in range(n_parts)]
 
 
-def blocks(part: Part, size: int) -> Iterator[Block]:
+def blocks(part: Part, size: int) -> Iterator[Any]:
     """`part` in pieces of `size` rows, each ready to index an array."""
     for start in range(0, len(part), size):
         block = part[start : start + size]

@@ -1,11 +1,13 @@
 """The records of ClassStats, LinearFDA and KernelFDA."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 from sklearn.utils.validation import check_is_fitted
 
-from mfda.base import BaseFDA, Model
+from mfda.base import BaseFDA, Model, Unavailable
 from mfda.gram import FeatureMap
 from mfda.io.models import parameters, records
 from mfda.io.models.records import Codec, Detail, Fields, Record
@@ -94,9 +96,12 @@ def _store_linear(estimator: LinearFDA, detail: Detail) -> Record:
     # A stream that cannot be solved yet, with one class say, is kept as its statistics.
     with suppress(*([] if detail == Detail.PROJECTION else [ValueError])):
         record["solution"] = _store_solution(estimator._fitted(), detail)
-    if (detail == Detail.ALL or not record) and estimator._stats is not None:
-        record["statistics"] = records.store(estimator._stats, Detail.ALL)
-        record["declared_classes"] = parameters.store(estimator._declared)
+    if detail == Detail.ALL or not record:
+        try:
+            record["statistics"] = records.store(estimator._statistics(), Detail.ALL)
+            record["declared_classes"] = parameters.store(estimator._declared)
+        except Unavailable:  # a wide fit, or a projection alone
+            record["class_means"] = estimator._wide_means
     return record
 
 
@@ -105,6 +110,8 @@ def _restore_linear(estimator: LinearFDA, fields: Fields) -> LinearFDA:
     fields.agree("features", estimator.n_features_in_, "the model")
     if fields.has("solution") or not fields.has("statistics"):
         _restore_solution(estimator, fields.group("solution"), "features")
+    if fields.has("class_means"):
+        estimator._wide_means = fields.array("class_means", "classes", "features")
     if fields.has("statistics"):
         stats = estimator._stats = fields.model("statistics", "ClassStats")
         fields.agree("features", len(stats.within), "statistics")
@@ -129,8 +136,28 @@ def _store_kernel(estimator: KernelFDA, detail: Detail) -> Record:
         "gamma": features.gamma,
         "degree": features.degree,
         "coef0": features.coef0,
-        "landmarks": features.landmarks,
+        **_store_landmarks(features.landmarks),
     }
+
+
+def _store_landmarks(landmarks: Any) -> Record:
+    if not issparse(landmarks):
+        return {"landmarks": landmarks}
+    indices, indptr = landmarks.indices.astype(np.int64), landmarks.indptr.astype(np.int64)
+    return {"sparse_landmarks": {"data": landmarks.data, "indices": indices, "indptr": indptr}}
+
+
+def _restore_landmarks(fields: Fields) -> Any:
+    if not fields.has("sparse_landmarks"):
+        return fields.array("landmarks", "landmarks", "features")
+    stored = fields.group("sparse_landmarks")
+    indptr = stored.array("indptr", "bounds", dtype=np.int64)
+    fields.agree("landmarks", len(indptr) - 1, "indptr")
+    data = stored.array("data", "values") if indptr[-1] else np.zeros(0)
+    shape = (len(indptr) - 1, fields.sizes["features"])
+    landmarks = csr_array((data, stored.record["indices"], indptr), shape)
+    landmarks.check_format()
+    return landmarks
 
 
 def _restore_kernel(estimator: KernelFDA, fields: Fields) -> KernelFDA:
@@ -142,7 +169,7 @@ def _restore_kernel(estimator: KernelFDA, fields: Fields) -> KernelFDA:
         if landmarks.max() >= estimator.n_features_in_:
             raise ValueError("landmarks names a column that is not there")
     elif kernel in ("linear", "rbf", "poly"):
-        landmarks = fields.array("landmarks", "landmarks", "features")
+        landmarks = _restore_landmarks(fields)
     else:
         raise ValueError(f"the kernel is {kernel!r}")
     degree, coef0 = fields.number("degree", 1, int), fields.number("coef0", -np.finfo(float).max)

@@ -20,6 +20,7 @@ Record = dict[str, Any]
 # Which module's CODECS holds each kind; imported on demand.
 HOMES = {
     "discriminants": ("ClassStats", "LinearFDA", "KernelFDA"),
+    "searches": ("LinearFDACV", "KernelFDACV"),
     "pipelines": ("Pipeline", "StandardScaler", "SVC", "StoredSVC"),
 }
 

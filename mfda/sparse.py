@@ -1,0 +1,118 @@
+"""Class statistics of a CSR matrix, in time that follows its stored values.
+
+Raw moments are safe, and fast, only for columns that are mostly zero. The others are centred, a
+dense block at a time.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mfda import _core, _sparse, linalg
+from mfda.engines import threads
+from mfda.inputs import Labels
+from mfda.rows import SparseRows
+from mfda.scatter import Sums, dense_sums, range_fault
+
+DENSE_SHARE = 0.1  # above this share of stored values, BLAS is faster
+BLOCK_VALUES = 2**17
+
+
+def sparse_sums(X: Any, labels: Labels, diagonal: bool = False) -> Sums:
+    weights = np.ones(X.shape[0]) if labels.weights is None else labels.weights
+    sums = _column_sums(X, labels.codes, weights, len(labels.classes))
+    if fault := range_fault(sums, SparseRows(X, np.float64)):
+        raise fault
+    if diagonal:
+        return sums
+    dense = needs_centring(X, sums.weights, sums.means, sums.squares)
+    if dense.all():
+        return dense_sums(SparseRows(X), labels)
+    thin = X[:, ~dense] if dense.any() else X
+    within = raw_products(thin, weights)
+    within -= linalg.gram(sums.means[:, ~dense].T * np.sqrt(sums.weights))
+    if dense.any():
+        within = _with_dense_columns(within, thin, X[:, dense], dense, labels, weights)
+    np.fill_diagonal(within, sums.squares)
+    return Sums(sums.weights, sums.means, within)
+
+
+def needs_centring(X: Any, sizes: np.ndarray, means: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The columns that are often stored, or whose class means would cancel their spread."""
+    often = np.bincount(X.indices, minlength=X.shape[1]) > DENSE_SHARE * X.shape[0]
+    return often | (np.einsum("k,kj,kj->j", sizes, means, means) > 16 * squares)
+
+
+def raw_products(X: Any, weights: np.ndarray) -> np.ndarray:
+    """`X.T * weights @ X`, dense."""
+    pairs, width = float((np.diff(X.indptr).astype(np.float64) ** 2).sum()), X.shape[1]
+    n_parts = min(threads.worth(20 * pairs), 1 + int(pairs / (4 * width**2 + 1)))
+    totals = [np.zeros((width, width)) for _ in range(n_parts)]
+    threads.run(
+        lambda part, block: _sparse.add_products(*_arrays(X, block), weights[block], totals[part]),
+        threads.split(X.shape[0], n_parts),
+        _block_size(X),
+    )
+    for other in totals[1:]:
+        totals[0] += other
+    _core.mirror(totals[0])
+    return totals[0]
+
+
+def _column_sums(X: Any, codes: np.ndarray, weights: np.ndarray, n_classes: int) -> Sums:
+    """Means and squared residuals, by the corrected two-pass method."""
+    sums = Sums.empty(n_classes, X.shape[1], diagonal=True)
+    sums.weights, stored = np.bincount(codes, weights, n_classes), np.zeros_like(sums.means)
+    sizes = np.where(sums.weights > 0, sums.weights, 1)[:, None]
+    for block in _blocks(X):
+        _sparse.add_class_sums(*_arrays(X, block), codes[block], weights[block], sums.means, stored)
+    with np.errstate(invalid="ignore", over="ignore"):  # range_fault names the value
+        sums.means /= sizes
+        residuals = (stored - sums.weights[:, None]) * sums.means  # of the zeros
+        sums.within[0] = -np.einsum("kj,kj->j", residuals, sums.means)
+        for block in _blocks(X):
+            _sparse.add_squares(
+                *_arrays(X, block),
+                codes[block],
+                weights[block],
+                sums.means,
+                residuals,
+                sums.squares,
+            )
+        sums.within[0] = np.maximum(sums.squares - (residuals**2 / sizes).sum(axis=0), 0)
+        sums.means += residuals / sizes
+    return sums
+
+
+def _with_dense_columns(
+    within: np.ndarray,
+    thin: Any,
+    thick: Any,
+    dense: np.ndarray,
+    labels: Labels,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The whole scatter. Residuals sum to 0 in each class, so one side may stay uncentred."""
+    rows = SparseRows(thick, np.float64)
+    sums, cross = dense_sums(rows, labels), np.zeros((thin.shape[1], rows.width))
+    _core.mirror(sums.within)
+    for block in threads.blocks(range(len(rows)), max(4096, 2**20 // rows.width)):
+        residuals = (rows[block] - sums.means[labels.codes[block]]) * weights[block, None]
+        cross += thin[block].T @ residuals
+    back = np.argsort(np.argsort(dense, kind="stable"))
+    return np.block([[within, cross], [cross.T, sums.within]])[np.ix_(back, back)]
+
+
+def _block_size(X: Any) -> int:
+    return max(1, BLOCK_VALUES * X.shape[0] // max(X.nnz, 1))
+
+
+def _blocks(X: Any) -> Iterator[Any]:
+    return threads.blocks(range(X.shape[0]), _block_size(X))
+
+
+def _arrays(X: Any, block: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts = X.indptr[block.start : block.stop + 1].astype(np.intp)
+    stored = slice(starts[0], starts[-1])
+    return starts - starts[0], X.indices[stored].astype(np.intp), X.data[stored].astype(np.float64)

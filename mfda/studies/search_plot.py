@@ -1,0 +1,48 @@
+"""A search's scores along its ridge path."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_search(cv_results: Mapping[str, Any], ax: "Axes | None" = None) -> "Axes":
+    """Draw the mean score against ridge or shrinkage from `cv_results_`, and return the axes.
+
+    Each setting of the other parameters is a line; one line gets a band of a standard deviation.
+    Failed candidates leave gaps.
+    """
+    name = "ridge" if "param_ridge" in cv_results else "shrinkage"
+    lines = defaultdict(list)
+    for i, params in enumerate(cv_results["params"]):
+        if not isinstance(value := params.get(name, "auto"), str):
+            others = (
+                f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}"
+                for k, v in params.items()
+                if k != name
+            )
+            lines[", ".join(others)].append((value or 0, i))
+    if not lines:
+        raise ValueError("These results have no list of numbers for ridge or shrinkage to draw.")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    for label, points in lines.items():
+        x, rows = zip(*sorted(points), strict=True)
+        mean, spread = (np.take(cv_results[f"{k}_test_score"], rows) for k in ("mean", "std"))
+        ax.plot(x, mean, marker=".", label=label)
+        if len(lines) == 1:
+            ax.fill_between(x, mean - spread, mean + spread, alpha=0.2)
+    if min(x) > 0:
+        ax.set_xscale("log")
+    else:
+        ax.set_xscale("symlog", linthresh=min(filter(None, x), default=1))
+    ax.set(xlabel=name, ylabel="cross-validated score")
+    if len(lines) > 1:
+        ax.legend(fontsize="small")
+    return ax

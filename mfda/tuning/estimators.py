@@ -1,0 +1,142 @@
+"""The two searches' parameters and default grids."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mfda.gram import Kernel
+from mfda.inputs import Labels
+from mfda.kernel import KernelFDA
+from mfda.landmarks import Survey
+from mfda.linear import LinearFDA
+from mfda.progress import Progress
+from mfda.tuning.folds import Data
+from mfda.tuning.search import BaseSearch
+
+
+class LinearFDACV(BaseSearch):
+    """LinearFDA with its parameters chosen by cross-validation; scores equal GridSearchCV's.
+
+    `n_components`, `between`, `shrinkage` and `ridge` each take one value or a list.
+
+    Parameters
+    ----------
+    shrinkage
+        "auto" searches 16 values from 1e-5 to 1; `["auto"]` is LinearFDA's own choice.
+    cv : int, splitter or iterable of splits
+    scoring : str, scorer or None
+        None is accuracy.
+    classifier : estimator or None
+        Is fitted on the projected rows, scored, and used by `predict`. None is the Gaussian rule,
+        or a linear SVC when there are several `between` or `n_components` to choose from.
+    progress : bool or callable
+        True draws a bar; a callable is given the share done.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_index_, best_estimator_, classifier_, cv_results_
+        As in GridSearchCV, with `cv_results_["error"]` saying why a candidate failed. Ties go to
+        the stronger ridge. Other fitted attributes are those of `best_estimator_`.
+    """
+
+    _searched = LinearFDA
+    _shrinkages = np.logspace(-5, 0, 16)
+
+    def __init__(
+        self,
+        n_components: int | Iterable[int | None] | None = None,
+        *,
+        between: str | Iterable[str] = "classic",
+        shrinkage: float | str | Iterable[float | str | None] | None = "auto",
+        ridge: float | Iterable[float] | None = None,
+        whiten: bool = True,
+        priors: ArrayLike | None = None,
+        n_threads: int | None = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        classifier: Any = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_components = n_components
+        self.between = between
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.whiten = whiten
+        self.priors = priors
+        self.n_threads = n_threads
+        self.cv = cv
+        self.scoring = scoring
+        self.classifier = classifier
+        self.progress = progress
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """The best estimator's reconstruction."""
+        return self._best().inverse_transform(X)
+
+
+class KernelFDACV(BaseSearch):
+    """KernelFDA with its parameters chosen by cross-validation; see LinearFDACV.
+
+    Parameters
+    ----------
+    shrinkage
+        "auto" searches 15 values from 1e-7 to 1.
+    gamma : float, "scale", "auto", a list of them, or None
+        None searches 1/8 to 8 times "scale" in five steps, for the kernels that have a gamma.
+    """
+
+    _searched = KernelFDA
+    _shrinkages = np.logspace(-7, 0, 15)
+
+    def __init__(
+        self,
+        n_components: int | Iterable[int | None] | None = None,
+        *,
+        between: str | Iterable[str] = "classic",
+        shrinkage: float | str | Iterable[float | str | None] | None = "auto",
+        ridge: float | Iterable[float] | None = None,
+        whiten: bool = True,
+        priors: ArrayLike | None = None,
+        n_threads: int | None = None,
+        kernel: Kernel = "rbf",
+        gamma: float | str | Iterable[float | str] | None = None,
+        degree: int = 3,
+        coef0: float = 1,
+        n_landmarks: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        classifier: Any = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_components = n_components
+        self.between = between
+        self.shrinkage = shrinkage
+        self.ridge = ridge
+        self.whiten = whiten
+        self.priors = priors
+        self.n_threads = n_threads
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.cv = cv
+        self.scoring = scoring
+        self.classifier = classifier
+        self.progress = progress
+
+    def _estimator(self, params: dict[str, Any]) -> Any:
+        estimator = super()._estimator(params)
+        return estimator.set_params(gamma="scale") if estimator.gamma is None else estimator
+
+    def _grid(self, data: Data) -> dict[str, list[Any]]:
+        grid = super()._grid(data)
+        if self.gamma is None and self.kernel in ("rbf", "poly"):
+            rows = np.arange(len(data.y))
+            survey = Survey.of(data.X, Labels.one_class(len(rows), data.weights), rows, 1, 0)
+            grid["gamma"] = (survey.scale_gamma * np.geomspace(1 / 8, 8, 5)).tolist()
+        return grid

@@ -1,0 +1,239 @@
+"""The search itself: a grid, its scores, and the refitted best."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from mfda.base import BaseFDA
+from mfda.engines import dask, threads
+from mfda.inputs import Labels, as_matrix, require_finite
+from mfda.linear import LinearFDA
+from mfda.problem import check_classes
+from mfda.progress import Progress, reporting
+from mfda.tuning.folds import Data, Split, fit_all, training_statistics
+
+SEARCHABLE = ("between", "gamma", "n_components", "ridge", "shrinkage")
+OWN = ("classifier", "cv", "progress", "scoring")
+
+
+def _is_list(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
+
+
+def _classifier_has(method: str) -> Callable[["BaseSearch"], bool]:
+    return lambda search: hasattr(search._classifier() or LinearFDA, method)
+
+
+class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
+    _searched: type[BaseFDA]
+    _shrinkages: np.ndarray  # the default grid
+    n_threads: int | None
+    cv: Any
+    scoring: Any
+    classifier: Any
+    progress: Progress
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Score every candidate, then refit the best on all rows. Scores are weighted too."""
+        matrix = as_matrix(X)
+        if dask.is_lazy(matrix):
+            raise ValueError("A search needs X in memory. Tune on a sample of the Dask array.")
+        labels = Labels.check(y, sample_weight, matrix.shape[0])
+        require_finite(matrix)
+        check_classes(np.unique(labels.codes[labels.counted()]))
+        data = Data(matrix, labels.classes[labels.codes], labels.weights)
+        grid = list(ParameterGrid(self._grid(data)))
+        candidates = [self._estimator(params) for params in grid]
+        for candidate in candidates:
+            candidate._check_parameters()
+        rows = np.arange(matrix.shape[0])
+        splitter = check_cv(self.cv, data.y, classifier=True)
+        splits = [(rows[a], rows[b]) for a, b in splitter.split(matrix, data.y, groups)]
+        if not splits or not all(len(train) and len(test) for train, test in splits):
+            raise ValueError("cv must give at least one split, with rows on both of its sides.")
+
+        with threads.limit(self.n_threads):
+            scores, errors = self._score(candidates, data, splits)
+        _report_failures(errors)
+        results = _results(grid, scores, errors)
+        best = _best(results["mean_test_score"], candidates)
+        estimator = candidates[best].fit(X, data.y, data.weights)
+        self.classifier_ = self._fit_classifier(estimator, X, data)
+        self.best_estimator_, self.cv_results_, self.n_splits_ = estimator, results, len(splits)
+        self.best_index_, self.best_params_ = best, grid[best]
+        self.best_score_ = float(results["mean_test_score"][best])
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The best estimator's projection."""
+        return self._best().transform(X)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """By the refitted `classifier_` if there is one, else by the Gaussian rule."""
+        return self._predictor().predict(X)
+
+    @available_if(_classifier_has("decision_function"))
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        return self._predictor().decision_function(X)
+
+    @available_if(_classifier_has("predict_proba"))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return self._predictor().predict_proba(X)
+
+    @available_if(_classifier_has("predict_log_proba"))
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        return self._predictor().predict_log_proba(X)
+
+    @available_if(_classifier_has("predict_details"))
+    def predict_details(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._best().predict_details(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        return self._best().get_feature_names_out(input_features)
+
+    def __getattr__(self, name: str) -> Any:
+        """Fitted attributes, such as `components_`, are the best estimator's."""
+        if name.endswith("_") and not name.startswith("_") and "best_estimator_" in vars(self):
+            return getattr(self.best_estimator_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self._estimator({}))
+
+    def _best(self) -> Any:
+        check_is_fitted(self)
+        return self.best_estimator_
+
+    def _predictor(self) -> Any:
+        best = self._best()
+        return best if self.classifier_ is None else make_pipeline(best, self.classifier_)
+
+    def _estimator(self, params: dict[str, Any]) -> Any:
+        fixed = {k: v for k, v in self.get_params(deep=False).items() if k not in OWN}
+        return self._searched(**fixed | params)
+
+    def _grid(self, data: Data) -> dict[str, list[Any]]:
+        given = {name: getattr(self, name, None) for name in SEARCHABLE}
+        grid = {name: list(values) for name, values in given.items() if _is_list(values)}
+        for name, values in grid.items():
+            if not values:
+                raise ValueError(f"{name} is an empty list: there is nothing to search.")
+        if None in grid.get("ridge", ()):
+            raise ValueError("A list for ridge holds numbers only, not None.")
+        if given["ridge"] is None and "shrinkage" not in grid and given["shrinkage"] == "auto":
+            grid["shrinkage"] = self._shrinkages.tolist()
+        return grid
+
+    def _classifier(self) -> Any:
+        """The Gaussian rule cannot tell scatters or widths apart, so those need a classifier."""
+        lists = (getattr(self, name) for name in ("between", "n_components"))
+        if self.classifier is None and any(_is_list(v) and len(v) > 1 for v in lists):
+            return SVC(kernel="linear")
+        return self.classifier
+
+    def _fit_classifier(self, estimator: Any, X: Any, data: Data) -> Any:
+        if (classifier := self._classifier()) is None:
+            return None
+        weighted = data.weights is not None and has_fit_parameter(classifier, "sample_weight")
+        weights = {"sample_weight": data.weights} if weighted else {}
+        return clone(classifier).fit(estimator.transform(X), data.y, **weights)
+
+    def _score(
+        self, candidates: list[Any], data: Data, splits: list[Split]
+    ) -> tuple[np.ndarray, list[str]]:
+        """(candidates, splits) scores, NaN where it failed, and each candidate's first error."""
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be one scorer or its name, got {self.scoring!r}.")
+        scorer = _accuracy if self.scoring is None else check_scoring(candidates[0], self.scoring)
+        scores, errors = np.full((len(candidates), len(splits)), np.nan), [""] * len(candidates)
+        pairwise, downstream = get_tags(self).input_tags.pairwise, self._classifier() is not None
+        if pairwise and data.X.shape[0] != data.X.shape[1]:
+            raise ValueError(f"A precomputed kernel must be square, but X is {data.X.shape}.")
+        merged = training_statistics(data, splits) if self._searched is LinearFDA else None
+        with reporting(self.progress, "Tuning") as report:
+            for split, (rows, test_rows) in enumerate(splits):
+                columns = rows if pairwise else None
+                test = data.take(test_rows, columns)
+                train: Any = data.take(rows, columns) if downstream or not merged else None
+                inputs = [test.X, train.X] if downstream else [test.X]
+                fits = fit_all(candidates, next(merged) if merged else train, inputs)
+                for done, (i, model) in enumerate(fits, 1):
+                    try:
+                        if isinstance(model, ValueError):
+                            raise model
+                        if downstream:
+                            model = make_pipeline(
+                                model, self._fit_classifier(model, train.X, train)
+                            )
+                        scores[i, split] = _apply_scorer(scorer, model, test)
+                    except ValueError as error:
+                        errors[i] = errors[i] or f"Split {split}: {error}"
+                    report((split + done / len(candidates)) / len(splits))
+        return scores, errors
+
+
+def _accuracy(model: Any, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> float:
+    """What `model.score` gives, without checks that would take longer than the fit."""
+    if sample_weight is not None and not sample_weight.any():
+        raise ValueError("Every test row has weight zero.")
+    return float(np.average(model.predict(X) == y, weights=sample_weight))
+
+
+def _apply_scorer(scorer: Any, model: Any, test: Data) -> float:
+    if test.weights is not None and "sample_weight" in inspect.signature(scorer).parameters:
+        return scorer(model, test.X, test.y, sample_weight=test.weights)
+    return scorer(model, test.X, test.y)
+
+
+def _report_failures(errors: list[str]) -> None:
+    failed = [error for error in errors if error]
+    if len(failed) == len(errors):
+        raise ValueError(f"Every candidate failed. {failed[0]}")
+    if failed:
+        message = f"{len(failed)} of {len(errors)} candidates failed and score NaN. {failed[0]}"
+        warnings.warn(message, FitFailedWarning, stacklevel=3)
+
+
+def _results(grid: list[dict[str, Any]], scores: np.ndarray, errors: list[str]) -> dict[str, Any]:
+    mean = scores.mean(axis=1)
+    return {
+        "params": grid,
+        **{f"param_{k}": np.array([params[k] for params in grid], object) for k in grid[0]},
+        **{f"split{i}_test_score": column.copy() for i, column in enumerate(scores.T)},
+        "mean_test_score": mean,
+        "std_test_score": scores.std(axis=1),
+        "rank_test_score": rankdata(-np.nan_to_num(mean, nan=-np.inf), "min").astype(np.int32),
+        "error": errors,
+    }
+
+
+def _best(mean: np.ndarray, candidates: list[Any]) -> int:
+    """Ties, to rounding, go to the stronger ridge and then to the earlier candidate."""
+    if np.isnan(mean).all():
+        raise ValueError("Every candidate scored NaN.")
+
+    def strength(i: int) -> float:
+        value = candidates[i].shrinkage if candidates[i].ridge is None else candidates[i].ridge
+        return 0 if isinstance(value, str | None) else value
+
+    return max(np.flatnonzero(np.isclose(mean, np.nanmax(mean), 1e-12, 0)).tolist(), key=strength)

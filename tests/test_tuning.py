@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from helpers import assert_close, blobs
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import FitFailedWarning
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
+
+from mfda import KernelFDA, KernelFDACV, LinearFDA, LinearFDACV, plot_search
+
+X, Y = blobs((60, 35, 25, 40), width=12, separation=0.5)
+RIDGES, SHRINKAGES = np.logspace(-3, 5, 9).tolist(), [*np.logspace(-6, 0, 8).tolist(), "auto"]
+PLAIN = {LinearFDACV: LinearFDA, KernelFDACV: KernelFDA}
+
+
+def assert_same_scores(search, peer):
+    for key in peer.cv_results_:
+        if key.endswith("test_score") and "rank" not in key:
+            assert_allclose(search.cv_results_[key], peer.cv_results_[key], 1e-6, 1e-9, err_msg=key)
+    assert search.best_score_ == pytest.approx(peer.best_score_)
+
+
+def check(kind, grid, X=X, y=Y, fixed=None, cv=3, scoring=None, **fit):
+    fixed = fixed or {}
+    search = kind(**grid, **fixed, cv=cv, scoring=scoring).fit(X, y, **fit)
+    peer = GridSearchCV(PLAIN[kind](**fixed), grid, cv=cv, scoring=scoring).fit(X, y, **fit)
+    assert search.cv_results_["params"] == peer.cv_results_["params"]
+    assert_same_scores(search, peer)
+    return search
+
+
+@pytest.mark.parametrize("grid", [{"ridge": RIDGES}, {"shrinkage": SHRINKAGES}], ids=str)
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+@pytest.mark.parametrize(
+    "data",
+    [X, X * np.logspace(-3, 6, 12), sparse.csr_array(X * (X > 1)), np.tile(X, 20) ** 3],
+    ids=["plain", "mixed units", "sparse", "wide"],
+)
+def test_linear_scores_equal_grid_search(grid, scoring, data):
+    check(LinearFDACV, grid, data, scoring=scoring)
+
+
+@pytest.mark.parametrize("grid", [{"ridge": RIDGES}, {"shrinkage": SHRINKAGES}], ids=str)
+@pytest.mark.parametrize("fixed", [{}, {"n_landmarks": 30}])
+def test_kernel_scores_equal_grid_search(grid, fixed):
+    check(KernelFDACV, grid | {"gamma": [0.003, "scale"]}, fixed=fixed, scoring="neg_log_loss")
+
+
+def test_precomputed_kernel():
+    check(
+        KernelFDACV, {"ridge": RIDGES}, rbf_kernel(X, gamma=0.01), fixed={"kernel": "precomputed"}
+    )
+
+
+@pytest.mark.parametrize(
+    "cv", [ShuffleSplit(3, random_state=0), TimeSeriesSplit(3), KFold(2), KFold(7)], ids=str
+)
+def test_any_splitter(cv):
+    check(LinearFDACV, {"ridge": RIDGES}, cv=cv, scoring="balanced_accuracy")
+
+
+def test_groups_and_string_labels():
+    check(
+        LinearFDACV, {"ridge": RIDGES}, y=Y.astype(str), cv=GroupKFold(4), groups=np.arange(160) % 9
+    )
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+@pytest.mark.parametrize("scoring", [None, "f1_macro"])
+def test_weights_count_in_fits_and_scores(kind, scoring, rng):
+    weights, fold = rng.integers(3, size=len(Y)), np.arange(len(Y)) % 3
+
+    def search(X, y, fold, **fit):
+        cv = [(fold != i, fold == i) for i in range(3)]
+        return kind(ridge=RIDGES, cv=cv, scoring=scoring).fit(X, y, **fit)
+
+    repeated = search(*(a.repeat(weights, axis=0) for a in (X, Y, fold)))
+    assert_same_scores(search(X, Y, fold, sample_weight=weights), repeated)
+
+
+def test_a_class_missing_from_a_training_fold_counts_as_errors():
+    order = np.argsort(Y)
+    check(LinearFDACV, {"ridge": RIDGES}, X[order], Y[order], cv=KFold(3))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", PLAIN)
+@pytest.mark.parametrize("classifier", [None, KNeighborsClassifier(3)], ids=["default", "knn"])
+def test_scatters_and_widths_are_scored_downstream(kind, classifier):
+    grid = {"between": ["classic", "cross"], "n_components": [2, 6], "ridge": RIDGES[2:6]}
+    fixed = {"whiten": False} | ({"gamma": "scale"} if kind is KernelFDACV else {})
+    search = kind(**grid, **fixed, classifier=classifier, cv=3).fit(X, Y)
+    steps = [("fda", PLAIN[kind](**fixed)), ("last", classifier or SVC(kernel="linear"))]
+    prefixed = {f"fda__{name}": values for name, values in grid.items()}
+    assert_same_scores(search, GridSearchCV(Pipeline(steps), prefixed, cv=3).fit(X, Y))
+    assert sum("too many" in error for error in search.cv_results_["error"]) == 4
+    steps[0][1].set_params(**search.best_params_)
+    assert_array_equal(search.predict(X), Pipeline(steps).fit(X, Y).predict(X))
+    assert hasattr(search, "predict_proba") == (classifier is not None)
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+def test_the_default_search_acts_as_the_refitted_best(kind):
+    shares = []
+    search = kind(progress=shares.append).fit(X, Y)
+    best = PLAIN[kind](**search.best_params_).fit(X, Y)
+    assert_close(search.transform(X), best.transform(X), 0)
+    assert_close(search.predict_proba(X), best.predict_proba(X), 0)
+    assert_close(search.components_, best.components_, 0)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+def test_ties_go_to_the_stronger_ridge():
+    easy = blobs(separation=30)
+    assert LinearFDACV(ridge=[1, 5, 0.1]).fit(*easy).best_params_ == {"ridge": 5}
+
+
+def test_a_ridge_too_small_is_recorded_and_never_wins():
+    wide = blobs(width=100)
+    with pytest.warns(FitFailedWarning, match="1 of 10 candidates failed"):
+        search = LinearFDACV(ridge=[0, *RIDGES], scoring="neg_log_loss").fit(*wide)
+    assert np.isnan(search.cv_results_["mean_test_score"][0])
+    assert "singular" in search.cv_results_["error"][0]
+    assert search.cv_results_["rank_test_score"][0] == 10
+    assert search.best_params_["ridge"] > 0
+    with pytest.raises(ValueError, match=r"Every candidate failed.*singular"):
+        LinearFDACV(ridge=[0]).fit(*wide)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"ridge": []},
+        {"ridge": [1, -1]},
+        {"ridge": [1, None]},
+        {"ridge": [1], "shrinkage": [0.5]},
+        {"shrinkage": [0.5, 2]},
+        {"between": ["total", "other"]},
+        {"scoring": ["accuracy", "f1"]},
+        {"cv": []},
+    ],
+    ids=str,
+)
+def test_bad_grids_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        LinearFDACV(**options).fit(X, Y)
+
+
+def test_plot_has_a_line_for_each_gamma():
+    results = KernelFDACV(ridge=RIDGES, gamma=[0.01, 0.1], cv=2).fit(X, Y).cv_results_
+    lines = plot_search(results, Figure().subplots()).get_lines()
+    assert [line.get_label() for line in lines] == ["gamma=0.01", "gamma=0.1"]
+    assert list(lines[1].get_xdata()) == RIDGES
+    assert_array_equal(lines[1].get_ydata(), results["mean_test_score"][9:])
