@@ -1,6 +1,6 @@
 """Compile every .pyx in the package against the stable ABI.
 
-MFDA_DEBUG=1 turns on bounds checks.
+MFDA_DEBUG=1 turns on bounds checks. MFDA_ONLY=path/to/one.pyx rebuilds that module alone.
 """
 
 import os
@@ -22,7 +22,7 @@ extensions = [
         extra_compile_args=FLAGS,
         py_limited_api=True,
     )
-    for source in sorted(Path("mfda").rglob("*.pyx"))
+    for source in sorted(Path().glob(os.environ.get("MFDA_ONLY", "mfda/**/*.pyx")))
 ]
 setup(
     ext_modules=cythonize(
