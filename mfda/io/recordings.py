@@ -1,0 +1,145 @@
+"""Lists of recordings: a folder with a subfolder for each class, or a table with a path column."""
+
+import os
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mfda.io import cells
+from mfda.io.columns import Columns
+from mfda.io.delimited import TextFormat
+from mfda.io.names import listed, natural_key
+from mfda.io.table import Table
+
+AUDIO_SUFFIXES = (
+    ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mp3",
+    ".mp4", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".snd", ".sph", ".w64", ".wav", ".wave",
+    ".webm", ".wma",
+)  # fmt: skip
+PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "audio", "wav")
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Audio files, and what is known of each."""
+
+    paths: list[Path]
+    names: list[str]
+    """As the table gives them, or relative to the folder."""
+    labels: np.ndarray | None = None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    """The columns that were asked for, as text that is read like a label."""
+    kept: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    """Columns to copy to an output, untouched."""
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Recordings":
+        rows = np.asarray(rows, np.intp)
+        return Recordings(
+            [self.paths[row] for row in rows],
+            [self.names[row] for row in rows],
+            None if self.labels is None else self.labels[rows],
+            {name: column[rows] for name, column in self.columns.items()},
+            {name: column.take(rows) for name, column in self.kept.items()},
+        )
+
+
+def list_recordings(
+    source: Path,
+    label: str | None = None,
+    columns: Sequence[str] = (),
+    text_format: TextFormat | None = None,
+    *,
+    path_column: str | None = None,
+    keep: Sequence[str] = (),
+) -> Recordings:
+    """The recordings in a folder or a table, or one audio file. No audio is read.
+
+    A folder's labels are the names of its subfolders, if every recording is in one.
+    """
+    if not (source.is_dir() or (is_audio(source) and source.exists())):
+        return _in_table(Table(source, text_format), label, columns, path_column, keep)
+    if asked := [name for name in (label, *columns, *keep, path_column) if name]:
+        raise ValueError(
+            f"{source} is not a table, so it has no column {asked[0]!r}; "
+            "name a table with a path column, or let the subfolders be the classes"
+        )
+    return _in_folder(source) if source.is_dir() else Recordings([source], [_text(source)])
+
+
+def is_audio(path: Path | str) -> bool:
+    """By the name alone."""
+    return str(path).lower().endswith(AUDIO_SUFFIXES)
+
+
+def holds_audio(folder: Path) -> bool:
+    return any(map(is_audio, _files_under(folder)))
+
+
+def find_path_column(table: Table) -> str | None:
+    """The first column that has one of the usual names."""
+    found = (table.names[position] for name in PATH_COLUMNS for position in table.positions(name))
+    return next(found, None)
+
+
+def _in_folder(folder: Path) -> Recordings:
+    files = list(_files_under(folder))
+    if not (paths := list(filter(is_audio, files))):
+        raise ValueError(f"{folder} has no audio files, such as .wav, .flac or .mp3")
+    # Beside the recordings, a file with an unknown ending may be one too.
+    folders = {path.parent for path in paths} - {folder}
+    if others := [path for path in files if path.parent in folders and not is_audio(path)]:
+        names = [_text(path.relative_to(folder)) for path in others]
+        warnings.warn(f"{folder}: left out {listed(names, 8)}: not named as audio", stacklevel=1)
+    names = [_text(path.relative_to(folder)) for path in paths]
+    if not all("/" in name for name in names):
+        return Recordings(paths, names)
+    subfolders = [unicodedata.normalize("NFC", name.split("/")[0]) for name in names]
+    return Recordings(paths, names, np.array(subfolders))
+
+
+def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """In natural order, without hidden files. Links are followed, but not in circles."""
+    if (real := folder.resolve()) in above:
+        return
+    for path in sorted(folder.iterdir(), key=lambda path: (natural_key(path.name), path.name)):
+        if not path.name.startswith("."):
+            yield from _files_under(path, (*above, real)) if path.is_dir() else [path]
+
+
+def _in_table(
+    table: Table,
+    label: str | None,
+    columns: Sequence[str],
+    path_column: str | None,
+    keep: Sequence[str],
+) -> Recordings:
+    if not (path_column := path_column or find_path_column(table)):
+        raise ValueError(f"{table.no_such_column('path')}; name another with --path-column")
+    keep = table.matching(keep)
+    rows = table.read(Columns([], label, keep=list(dict.fromkeys([path_column, *keep]))))
+    if not cells.is_text(written := rows.kept[path_column]):
+        raise ValueError(f"{table.path}: column {path_column!r} holds {written.type}, not paths")
+    names = [(name or "").strip() for name in written.to_pylist()]
+    paths = [table.path.parent / name.replace("\\", "/") for name in names]
+    first_rows: dict[str, int] = {}
+    for number, name, path in zip(rows.numbers, names, paths, strict=True):
+        place = f"{table.path}, row {number}, column {path_column!r}"
+        if not name:
+            raise ValueError(f"{place}: the cell is empty")
+        if (first := first_rows.setdefault(os.path.abspath(path), number)) != number:
+            raise ValueError(f"{place}: {name} is also in row {first}; list each recording once")
+    texts = {name: np.asarray(table.read(Columns([], name)).labels) for name in columns}
+    return Recordings(paths, names, rows.labels, texts, {name: rows.kept[name] for name in keep})
+
+
+def _text(path: Path) -> str:
+    """A path that can be written out, whatever bytes its name has."""
+    return path.as_posix().encode(errors="backslashreplace").decode()
