@@ -17,7 +17,7 @@ import scipy.linalg
 from threadpoolctl import threadpool_info
 
 ROUNDS = 5
-SECONDS = 4  # a contender that has used this much sits out the remaining rounds
+SECONDS = 3  # a contender that has used this much sits out the remaining rounds
 
 
 @dataclass
@@ -83,14 +83,21 @@ class _Contender:
     calls: int = 1
     times: list[float] = field(default_factory=list)
 
-    def warm_up(self) -> None:
-        """One untimed call, which gives the answer and the peak of its allocations."""
-        tracemalloc.start()
+    def warm_up(self, always_trace: bool) -> None:
+        """The first call gives the answer, and a second the peak of its allocations."""
         start = time.perf_counter()
         self.answer = self.run()
-        self.calls = int(np.clip(0.1 / (time.perf_counter() - start), 1, 1000))
-        self.peak = getattr(self.run, "peak", tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        seconds = time.perf_counter() - start
+        self.calls = int(np.clip(0.1 / seconds, 1, 1000))
+        if seconds > 1:  # too long for warming up to matter
+            self.times.append(seconds)
+        if isinstance(self.run, Command):
+            self.peak = self.run.peak
+        elif always_trace or seconds < 1:
+            tracemalloc.start()
+            self.run()
+            self.peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
 
     def time(self) -> None:
         if sum(self.times) * self.calls > SECONDS:
@@ -107,7 +114,7 @@ def measure(case: Case) -> dict[str, Any]:
     """The best time of each contender, taking turns."""
     ours, *others = everyone = [_Contender(c.run) for c in (case, *case.rivals)]
     for contender in everyone:
-        contender.warm_up()
+        contender.warm_up(always_trace=contender is ours)
     for rival, other in zip(case.rivals, others, strict=True):
         if rival.agrees and not rival.agrees(ours.answer, other.answer):
             raise AssertionError(f"{case.name}: mfda and {rival.name} disagree")

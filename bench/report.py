@@ -18,6 +18,8 @@ def duration(seconds: float) -> str:
 
 
 def megabytes(count: float) -> str:
+    if not count:
+        return ""
     return f"{count / 1e6:,.0f} MB" if count >= 1e7 else f"{count / 1e6:.1f} MB"
 
 
