@@ -1,0 +1,10 @@
+"""From recordings to frame features and Gaussian supervectors."""
+
+from mfda.audio.cepstrum import mfcc
+from mfda.audio.features import FrameFeatures
+from mfda.audio.files import AudioInfo, info, read
+from mfda.audio.supervector import Supervector
+from mfda.audio.ubm import UBM
+from mfda.audio.waves import AudioError
+
+__all__ = ["UBM", "AudioError", "AudioInfo", "FrameFeatures", "Supervector", "info", "mfcc", "read"]

@@ -1,0 +1,133 @@
+"""FrameFeatures: from recordings to arrays of frames."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from mfda.audio.cepstrum import MelCepstrum
+from mfda.audio.checks import require_integer, require_number
+from mfda.audio.framing import Framing
+from mfda.audio.recordings import map_recordings
+from mfda.audio.waves import FULL_SCALE
+from mfda.engines import threads
+
+# The least energy of a band once the peak is at full scale: about 16-bit rounding noise.
+BAND_FLOOR = 1.0
+SLOPE = np.arange(-2, 3) / 10  # Kaldi's delta: the least-squares slope over five frames
+
+
+class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """Turn each recording into frames x coefficients: the mel cepstrum from c1 up.
+
+    Without c0, and with floors set by the recording's own peak, its gain has no effect.
+    Nothing is learnt, so `fit` may be left out.
+
+    Parameters
+    ----------
+    n_coeffs : int
+    sample_rate : int
+        Files and (wave, rate) pairs are resampled to it. Bare waves are taken to have it.
+    n_mels : int or None
+        Mel bands. None is 40, or `n_coeffs + 1` if that is more.
+    frame_length, hop : float
+        In seconds.
+    low_frequency, high_frequency : float
+        The outer edges of the bands, in hertz. None is half the sample rate.
+    deltas : 0, 1 or 2
+        Append slopes over time, or those and their slopes.
+    drop_silence : float or None
+        Drop the frames that are more than this many decibels below the recording's loudest.
+    subtract_mean : bool
+        Centre each recording's frames. This removes most traces of the microphone.
+    n_threads : int or None
+    """
+
+    def __init__(
+        self,
+        n_coeffs: int = 24,
+        sample_rate: int = 16000,
+        *,
+        n_mels: int | None = None,
+        frame_length: float = 0.025,
+        hop: float = 0.010,
+        low_frequency: float = 20,
+        high_frequency: float | None = None,
+        deltas: int = 0,
+        drop_silence: float | None = None,
+        subtract_mean: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_coeffs = n_coeffs
+        self.sample_rate = sample_rate
+        self.n_mels = n_mels
+        self.frame_length = frame_length
+        self.hop = hop
+        self.low_frequency = low_frequency
+        self.high_frequency = high_frequency
+        self.deltas = deltas
+        self.drop_silence = drop_silence
+        self.subtract_mean = subtract_mean
+        self.n_threads = n_threads
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Check the parameters."""
+        self._analysis()
+        return self
+
+    def transform(self, X: Any) -> list[np.ndarray]:
+        """A float32 array for each path, wave or (wave, rate) pair in X.
+
+        A recording that cannot be used raises an AudioError that names it.
+        """
+        analysis = self._analysis()
+
+        def features(wave: np.ndarray, peak: float) -> np.ndarray:
+            return self._finish(*analysis(wave, FULL_SCALE / max(peak, 1e-30)))
+
+        with threads.limit(self.n_threads):
+            return map_recordings(features, X, self.sample_rate)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns of each array: mfcc1, mfcc2, ..., then d_mfcc1, ... and dd_mfcc1, ..."""
+        prefixes = ("", "d_", "dd_")[: self.deltas + 1]
+        orders = range(1, self.n_coeffs + 1)
+        return np.array([f"{prefix}mfcc{n}" for prefix in prefixes for n in orders], object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """The output stays a list of arrays, whatever a Pipeline asks of its steps."""
+        return self
+
+    def _analysis(self) -> MelCepstrum:
+        """The function from a wave and a gain to each frame's coefficients and energy."""
+        require_integer("n_coeffs", self.n_coeffs)
+        if self.deltas not in (0, 1, 2) or isinstance(self.deltas, float):
+            raise ValueError(f"deltas must be 0, 1 or 2, got {self.deltas!r}.")
+        if self.drop_silence is not None:
+            require_number("drop_silence, in decibels,", self.drop_silence, 1)
+        return MelCepstrum(
+            Framing(self.sample_rate, self.frame_length, self.hop, preemphasis=0.97),
+            range(1, self.n_coeffs + 1),
+            max(40, self.n_coeffs + 1) if self.n_mels is None else self.n_mels,
+            self.low_frequency, self.high_frequency, lifter=22, floor=BAND_FLOOR,
+        )  # fmt: skip
+
+    def _finish(self, frames: np.ndarray, energies: np.ndarray) -> np.ndarray:
+        if self.deltas:
+            from scipy.ndimage import correlate1d
+
+            filters = (SLOPE, np.convolve(SLOPE, SLOPE))[: self.deltas]
+            slopes = [correlate1d(frames, taps, axis=0, mode="nearest") for taps in filters]
+            frames = np.hstack([frames, *slopes])
+        if self.drop_silence is not None:
+            frames = frames[energies >= energies.max() * 10 ** (-self.drop_silence / 10)]
+        if self.subtract_mean:
+            frames -= frames.mean(axis=0, dtype=np.float64)
+        return frames
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        return tags

@@ -1,0 +1,127 @@
+"""Sound files: libsndfile reads most, and FFmpeg, through PyAV, the rest."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from mfda.audio.checks import require_number
+from mfda.audio.waves import AudioError, as_wave, named, resample
+
+UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for a file that was written to a pipe
+# Only containers that hold their own sound: a playlist would make FFmpeg open other addresses.
+CONTAINERS = "aac,ac3,aiff,amr,ape,asf,avi,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
+CONVERT = "Export it again as 16- or 24-bit WAV or FLAC."
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """What a file's header says. `codec` is a name such as "PCM_16", "FLAC" or "AAC"."""
+
+    sample_rate: int
+    channels: int
+    codec: str
+
+
+Opened = tuple[AudioInfo, Callable[[], np.ndarray]]  # the function decodes it to mono
+
+
+def read(path: str | os.PathLike[str], sample_rate: int | None = None) -> tuple[np.ndarray, int]:
+    """A file's samples and their rate: float32, full scale 1, channels averaged.
+
+    The format is judged by content. Given `sample_rate`, the samples are resampled to it.
+    A file that is unreadable or empty, or holds NaN, raises AudioError.
+    """
+    if sample_rate is not None:
+        require_number("sample_rate", sample_rate, 1)
+    with _open(Path(path)) as (header, decode):
+        wave, _ = as_wave(decode())
+    rate = sample_rate or header.sample_rate
+    return resample(wave, header.sample_rate, rate), rate
+
+
+def info(path: str | os.PathLike[str]) -> AudioInfo:
+    """A file's sample rate, channel count and codec, without decoding it."""
+    with _open(Path(path)) as (header, _):
+        return header
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Opened]:
+    import soundfile
+
+    with named(path):
+        try:
+            with path.open("rb", buffering=0) as file:
+                if os.fstat(file.fileno()).st_size == 0:
+                    raise AudioError("the file is empty.")
+                descriptor = os.dup(file.fileno())
+        except OSError as error:
+            raise AudioError(f"cannot open it: {error.strerror}.") from None
+        try:  # a descriptor has no extension to mislead; libsndfile closes it, also on failure
+            sound = soundfile.SoundFile(descriptor)
+        except soundfile.LibsndfileError:
+            sound = None
+        if sound is None or sound.frames == UNKNOWN_LENGTH:
+            del sound
+            with _open_with_av(path) as opened:
+                yield opened
+            return
+
+        def decode() -> np.ndarray:
+            return _mono(sound.read(sound.frames, "float32", always_2d=True))
+
+        codec = "FLAC" if sound.format == "FLAC" else sound.subtype
+        try:
+            with sound:
+                yield AudioInfo(sound.samplerate, sound.channels, codec), decode
+        except soundfile.LibsndfileError as error:
+            cause = error.error_string.rstrip(".")
+            raise AudioError(f"it is damaged or cut short ({cause}). {CONVERT}") from None
+
+
+@contextmanager
+def _open_with_av(path: Path) -> Iterator[Opened]:
+    try:
+        import av
+    except ImportError:
+        raise AudioError(
+            "libsndfile cannot read it. For M4A, AMR and the like, install mfda's 'av' extra "
+            "(pip install av), or convert it to WAV or FLAC."
+        ) from None
+
+    def decode() -> np.ndarray:
+        to_float = av.AudioResampler("flt", rate=stream.rate)
+        samples = bytearray()
+        for frame in chain(container.decode(stream), [None]):  # None flushes
+            for piece in to_float.resample(frame):
+                samples += _mono(piece.to_ndarray().reshape(piece.samples, -1)).data
+        return np.frombuffer(samples, np.float32)
+
+    options = {"format_whitelist": CONTAINERS}
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+        ):
+            stream = next(iter(container.streams.audio), None)
+            if stream is None or stream.codec_context is None or not stream.rate:
+                raise AudioError(f"it holds no sound in a known encoding. {CONVERT}")
+            codec = stream.codec_context.codec.canonical_name.upper()
+            yield AudioInfo(stream.rate, stream.channels, codec), decode
+    except AudioError:
+        raise
+    except (av.FFmpegError, OSError, ValueError):
+        raise AudioError(f"it is damaged, or not a known kind of sound file. {CONVERT}") from None
+
+
+def _mono(samples: np.ndarray) -> np.ndarray:
+    """The mean of the columns; `mean` itself is slow along so short an axis."""
+    n_channels = samples.shape[1]
+    if n_channels == 1:
+        return samples[:, 0]
+    return np.einsum("ij,j->i", samples, np.full(n_channels, 1 / n_channels, np.float32))

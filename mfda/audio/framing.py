@@ -1,0 +1,69 @@
+"""Cutting a wave into overlapping frames, as Kaldi does."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from mfda.audio import _frames
+from mfda.audio.checks import require_number
+from mfda.audio.waves import AudioError
+from mfda.engines import threads
+
+BLOCK_SAMPLES = 2**17  # a block of frames and its spectra stay in the second-level cache
+
+
+class Framing:
+    """Whole frames only. Each loses its mean, is pre-emphasised, and gets the Povey window."""
+
+    def __init__(
+        self, sample_rate: float, frame_length: float, hop: float, preemphasis: float
+    ) -> None:
+        require_number("sample_rate", sample_rate, 1)
+        require_number("frame_length, in seconds,", frame_length, 2 / sample_rate, 1)
+        require_number("hop, in seconds,", hop, 1 / sample_rate, 1)
+        require_number("preemphasis", preemphasis, 0, 1)
+        self.sample_rate, self.preemphasis = sample_rate, preemphasis
+        # Rounded down, but not by a rounding error.
+        self.size, self.step = (int(sample_rate * time + 1e-3) for time in (frame_length, hop))
+
+    def count(self, wave: np.ndarray) -> int:
+        if len(wave) < self.size:
+            length, needed = (1000 * n / self.sample_rate for n in (len(wave), self.size))
+            raise AudioError(f"it lasts {length:.3g} ms, shorter than one frame of {needed:g} ms.")
+        return 1 + (len(wave) - self.size) // self.step
+
+    def map(
+        self,
+        analyse: Callable[[np.ndarray, np.ndarray], None],
+        wave: np.ndarray,
+        gain: float,
+        width: int,
+        n_values: int,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`n_values` for each frame of `gain * wave`, and its energy before pre-emphasis.
+
+        `analyse(frames, out)` fills `out` for a block of frames, padded with zeros to `width`.
+        Blocks run on threads.
+        """
+        n_frames = self.count(wave)
+        values = np.empty((n_frames, n_values), np.float32)
+        energies = np.empty(n_frames, np.float32)
+        block_size = min(n_frames, max(16, BLOCK_SAMPLES // width))
+        parts = threads.split(n_frames, threads.worth(100 * n_frames * width))
+        buffers = np.empty((len(parts), block_size, width), np.float32)
+        window = _povey(self.size)
+
+        def work(part: int, block: slice) -> None:
+            frames = buffers[part, : block.stop - block.start]
+            samples = wave[block.start * self.step :]
+            _frames.cut(samples, self.step, gain, self.preemphasis, window, frames, energies[block])
+            analyse(frames, values[block])
+
+        threads.run(work, parts, block_size)
+        return values, energies
+
+
+@lru_cache(16)
+def _povey(size: int) -> np.ndarray:
+    return (np.hanning(size) ** 0.85).astype(np.float32)
