@@ -5,6 +5,6 @@ def expect(
     centre: np.ndarray,
     factor: np.ndarray,
     coefficients: np.ndarray,
-    sums: np.ndarray | None,
+    sums: np.ndarray,
     likelihoods: np.ndarray | None,
 ) -> None: ...

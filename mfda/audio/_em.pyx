@@ -1,7 +1,7 @@
 """The E-step of a diagonal Gaussian mixture, a cache-sized block of frames at a time."""
 
 from cython cimport floating
-from libc.math cimport log
+from libc.math cimport log, logf
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
@@ -35,11 +35,20 @@ cdef inline floating exponential(floating x) noexcept nogil:
 
 cdef simd expand(
     Py_ssize_t n_frames, Py_ssize_t width, const floating* frames, const floating* centre,
-    const floating* factor, floating* terms,
+    const floating* factor, floating* terms, floating* columns,
 ) noexcept nogil:
-    """Each row of `terms` is z, z ** 2 and 1, where z = (frame - centre) * factor."""
+    """Each row of `terms` is z, z ** 2 and 1, where z = (frame - centre) * factor.
+
+    `columns` is its transpose, BLOCK wide: BLAS is twice as fast on small untransposed matrices.
+    """
     cdef Py_ssize_t i, j
     cdef floating z
+    for j in range(width):
+        for i in range(n_frames):
+            z = (frames[i * width + j] - centre[j]) * factor[j]
+            columns[j * BLOCK + i], columns[(width + j) * BLOCK + i] = z, z * z
+    for i in range(n_frames):
+        columns[2 * width * BLOCK + i] = 1
     for i in range(n_frames):
         for j in range(width):
             z = (frames[i * width + j] - centre[j]) * factor[j]
@@ -65,7 +74,7 @@ cdef simd normalise(
             total[i] += shares[k * BLOCK + i]
     if likelihoods:
         for i in range(n_frames):
-            likelihoods[i] = top[i] + log(total[i])
+            likelihoods[i] = top[i] + (logf(total[i]) if floating is float else log(total[i]))
     for i in range(n_frames):
         total[i] = <floating>1 / total[i]
     for k in range(n_components):
@@ -84,7 +93,7 @@ def expect(
     const floating[::1] centre,  # (D,)
     const floating[::1] factor,  # (D,)
     const floating[:, ::1] coefficients,  # (K, 2D + 1)
-    double[:, ::1] sums,  # (K, 2D + 1) updated, or None
+    double[:, ::1] sums,  # (K, 2D + 1) updated
     double[::1] likelihoods,  # (n,) written, or None
 ):
     """With z = (frames - centre) * factor, T = [z, z ** 2, 1] and L = coefficients @ T.T:
@@ -94,30 +103,31 @@ def expect(
     cdef Py_ssize_t n_frames = frames.shape[0], width = frames.shape[1], block, start, count
     cdef Py_ssize_t n_components = coefficients.shape[0], n_terms = 2 * width + 1
     cdef floating[::1] scratch = np.empty(
-        BLOCK * (n_components + n_terms) + n_components * n_terms + 16,
+        BLOCK * (n_components + 2 * n_terms) + n_components * n_terms + 16,
         np.float32 if floating is float else np.float64,
     )
     # Starting on a cache line, so that no vector straddles two.
     cdef floating* shares = &scratch[(-<size_t>&scratch[0]) % 64 // sizeof(floating)]
-    cdef floating* terms = shares + BLOCK * n_components
+    cdef floating* columns = shares + BLOCK * n_components
+    cdef floating* terms = columns + BLOCK * n_terms
     cdef floating* part = terms + BLOCK * n_terms
     with nogil:
         for block in range((n_frames + BLOCK - 1) // BLOCK):
             start = block * BLOCK
             count = min(BLOCK, n_frames - start)
-            expand(count, width, &frames[start, 0], &centre[0], &factor[0], terms)
+            expand(count, width, &frames[start, 0], &centre[0], &factor[0], terms, columns)
             # shares = coefficients @ terms.T
             gemm(
-                "T", "N", count, n_components, n_terms,
-                terms, n_terms, &coefficients[0, 0], n_terms, shares, BLOCK,
+                "N", "N", count, n_components, n_terms,
+                columns, BLOCK, &coefficients[0, 0], n_terms, shares, BLOCK,
             )
             normalise(
                 count, n_components, shares,
                 &likelihoods[start] if likelihoods is not None else NULL,
             )
-            if sums is not None:  # sums += shares @ terms; float32 products are summed in float64
-                gemm(
-                    "N", "N", n_terms, n_components, count,
-                    terms, n_terms, shares, BLOCK, part, n_terms,
-                )
-                add(n_components * n_terms, part, &sums[0, 0])
+            # sums += shares @ terms; float32 products are summed in float64
+            gemm(
+                "N", "N", n_terms, n_components, count,
+                terms, n_terms, shares, BLOCK, part, n_terms,
+            )
+            add(n_components * n_terms, part, &sums[0, 0])

@@ -15,10 +15,11 @@ from mfda.engines import threads
 
 # The least energy of a band once the peak is at full scale: about 16-bit rounding noise.
 BAND_FLOOR = 1.0
+BANDS = 80  # narrow ones, down to 0 Hz, told microphones apart best
 SLOPE = np.arange(-2, 3) / 10  # Kaldi's delta: the least-squares slope over five frames
 
 
-class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn each recording into frames x coefficients: the mel cepstrum from c1 up.
 
     Without c0, and with floors set by the recording's own peak, its gain has no effect.
@@ -30,7 +31,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     sample_rate : int
         Files and (wave, rate) pairs are resampled to it. Bare waves are taken to have it.
     n_mels : int or None
-        Mel bands. None is 40, or `n_coeffs + 1` if that is more.
+        Mel bands. None is 80, or `n_coeffs + 1` if that is more.
     frame_length, hop : float
         In seconds.
     low_frequency, high_frequency : float
@@ -52,7 +53,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         n_mels: int | None = None,
         frame_length: float = 0.025,
         hop: float = 0.010,
-        low_frequency: float = 20,
+        low_frequency: float = 0,
         high_frequency: float | None = None,
         deltas: int = 0,
         drop_silence: float | None = None,
@@ -109,7 +110,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         return MelCepstrum(
             Framing(self.sample_rate, self.frame_length, self.hop, preemphasis=0.97),
             range(1, self.n_coeffs + 1),
-            max(40, self.n_coeffs + 1) if self.n_mels is None else self.n_mels,
+            max(BANDS, self.n_coeffs + 1) if self.n_mels is None else self.n_mels,
             self.low_frequency, self.high_frequency, lifter=22, floor=BAND_FLOOR,
         )  # fmt: skip
 

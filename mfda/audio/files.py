@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _open(path: Path) -> Iterator[Opened]:
         except soundfile.LibsndfileError:
             sound = None
         if sound is None or sound.frames == UNKNOWN_LENGTH:
-            del sound
+            del sound  # closes it
             with _open_with_av(path) as opened:
                 yield opened
             return
@@ -94,10 +95,10 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
             "(pip install av), or convert it to WAV or FLAC."
         ) from None
 
-    def decode() -> np.ndarray:
+    def decode(stream: Any) -> np.ndarray:
         to_float = av.AudioResampler("flt", rate=stream.rate)
         samples = bytearray()
-        for frame in chain(container.decode(stream), [None]):  # None flushes
+        for frame in chain(stream.container.decode(stream), [None]):  # None flushes
             for piece in to_float.resample(frame):
                 samples += _mono(piece.to_ndarray().reshape(piece.samples, -1)).data
         return np.frombuffer(samples, np.float32)
@@ -112,7 +113,7 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
             if stream is None or stream.codec_context is None or not stream.rate:
                 raise AudioError(f"it holds no sound in a known encoding. {CONVERT}")
             codec = stream.codec_context.codec.canonical_name.upper()
-            yield AudioInfo(stream.rate, stream.channels, codec), decode
+            yield AudioInfo(stream.rate, stream.channels, codec), lambda: decode(stream)
     except AudioError:
         raise
     except (av.FFmpegError, OSError, ValueError):

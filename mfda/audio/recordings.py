@@ -1,6 +1,7 @@
 """Lists of recordings: paths, waves and (wave, rate) pairs, worked through on threads."""
 
 from collections.abc import Callable
+from numbers import Real
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -44,10 +45,12 @@ def map_numbers(function: Callable[[int], Result], count: int, n_threads: int) -
 
 
 def _at_rate(recording: Any, sample_rate: int) -> tuple[np.ndarray, float]:
-    if not (isinstance(recording, tuple | list) and len(recording) == 2 and np.ndim(recording[0])):
+    if not isinstance(recording, tuple | list) or len(recording) != 2:
         return as_wave(recording)
     samples, rate = recording
-    if not (isinstance(rate, int | float | np.number) and 1 <= rate < np.inf):
+    if not (isinstance(rate, Real) and 1 <= float(rate) < np.inf):
         raise AudioError("the second of a (wave, rate) pair must be a sample rate in hertz.")
     wave, peak = as_wave(samples)
-    return (wave, peak) if rate == sample_rate else as_wave(resample(wave, rate, sample_rate))
+    return (
+        (wave, peak) if rate == sample_rate else as_wave(resample(wave, float(rate), sample_rate))
+    )

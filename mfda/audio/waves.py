@@ -38,7 +38,7 @@ def as_wave(samples: ArrayLike) -> tuple[np.ndarray, float]:
     if wave.dtype.kind != "f":
         wave = np.divide(wave, FULL_SCALE, dtype=np.float32)
     with np.errstate(over="ignore"):
-        wave = np.require(wave, np.float32, "CA")
+        wave = np.require(wave, np.float32, ["C", "ALIGNED"])
     peak = _frames.peak(wave)
     if not peak <= LOUDEST:
         first = np.argmin(np.abs(wave) <= LOUDEST)
