@@ -1,0 +1,96 @@
+"""What a search asks of a criterion, and the criterion that cross-validates any estimator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from math import comb
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import check_cv
+
+Report = Callable[[float], None]  # takes the share done
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def silent(share: float) -> None:
+    pass
+
+
+def portion(report: Report, start: float, length: float) -> Report:
+    """Reports for a part of the whole job."""
+    return lambda share: report(start + length * share)
+
+
+class Criterion(ABC):
+    """Scores subsets of `width` columns, given as arrays of column numbers. More is better."""
+
+    width: int
+
+    @abstractmethod
+    def score(self, subset: np.ndarray) -> float: ...
+
+    def score_moves(
+        self, base: np.ndarray, candidates: np.ndarray, removing: bool, report: Report
+    ) -> np.ndarray:
+        """The scores of `base` with each candidate added to it, or removed from it."""
+        scores = np.empty(len(candidates))
+        for i, candidate in enumerate(candidates):
+            scores[i] = self.score(np.setxor1d(base, candidate))
+            report((i + 1) / len(scores))
+        return scores
+
+    def best_subset(self, size: int, report: Report) -> tuple[np.ndarray, float]:
+        """The best of all subsets of `size` columns; of equals, the first in dictionary order."""
+        best, best_score = np.arange(size), -np.inf
+        done, total = 0, comb(self.width, size)
+        for base, candidates in families(self.width, size):
+            part = portion(report, done / total, len(candidates) / total)
+            scores = self.score_moves(base, candidates, False, part)
+            done += len(candidates)
+            if scores.max() > best_score:
+                best, best_score = np.append(base, candidates[scores.argmax()]), scores.max()
+        return best, float(best_score)
+
+
+def families(width: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """All subsets in dictionary order, as a base and the columns that can end it."""
+    for base in combinations(range(width - 1), size - 1):
+        yield np.array(base, np.intp), np.arange(base[-1] + 1 if base else 0, width)
+
+
+def splits_of(cv: Any, X: np.ndarray, y: Any, groups: Any, classifier: bool) -> Iterator[Split]:
+    """Each split's training and test rows."""
+    rows, number = np.arange(len(X), dtype=np.int64), 0
+    for number, sides in enumerate(check_cv(cv, y, classifier=classifier).split(X, y, groups), 1):
+        try:
+            train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in sides)
+        except IndexError as error:
+            raise ValueError(f"Split {number} of cv does not fit X: {error}.") from None
+        if not (len(train) and len(test)):
+            raise ValueError(f"Split {number} of cv has no training rows, or no test rows.")
+        yield train, test
+    if not number:
+        raise ValueError("cv gave no splits. A generator of splits can be used only once.")
+
+
+class CrossValidated(Criterion):
+    """A classifier's mean accuracy over the splits, or another estimator's mean `score`."""
+
+    def __init__(self, estimator: Any, X: np.ndarray, y: Any, splits: Sequence[Split]) -> None:
+        self.estimator, self.X, self.y, self.splits = estimator, X, y, splits
+        self.width, self.classifies = X.shape[1], is_classifier(estimator)
+
+    def score(self, subset: np.ndarray) -> float:
+        X, y, scores = self.X[:, subset], self.y, []
+        for train, test in self.splits:
+            model = clone(self.estimator).fit(X[train], y[train])
+            scores.append(
+                np.mean(model.predict(X[test]) == y[test])
+                if self.classifies
+                else model.score(X[test], y[test])
+            )
+        if not np.isfinite(score := np.mean(scores)):
+            raise ValueError(f"The criterion's score is {score} on the columns {subset.tolist()}.")
+        return float(score)

@@ -1,0 +1,277 @@
+"""The three selectors, as scikit-learn transformers."""
+
+from abc import abstractmethod
+from decimal import Decimal
+from math import comb
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mfda.base import check_number
+from mfda.engines import threads
+from mfda.inputs import Labels, require_finite
+from mfda.progress import Progress, reporting
+from mfda.selection import sequential
+from mfda.selection.criterion import Criterion, CrossValidated, Report, splits_of
+from mfda.selection.fisher import Fisher
+from mfda.selection.knn import NearestNeighbours
+from mfda.stats import accumulate
+
+MAX_SUBSETS = {"knn": 10**6, "fisher": 10**10, "estimator": 10**4}
+
+
+class BaseSelector(SelectorMixin, BaseEstimator):
+    """Checks the input and builds the criterion. A subclass adds the search."""
+
+    support_: np.ndarray
+    order_: np.ndarray
+    scores_: np.ndarray
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        criterion: Any = "knn",
+        n_neighbors: int = 1,
+        cv: Any = 5,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.criterion = criterion
+        self.n_neighbors = n_neighbors
+        self.cv = cv
+        self.n_threads = n_threads
+        self.progress = progress
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Choose the features. `groups` goes to `cv`. An error or Ctrl-C keeps the last fit."""
+        self._check_parameters()
+        if y is None:
+            raise ValueError("Fitting requires y to be passed, but the target y is None.")
+        matrix = check_array(
+            X, dtype=(np.float64, np.float32), ensure_all_finite=False, input_name="X"
+        )
+        size = self._size(matrix.shape[1])
+        if not get_tags(self).input_tags.allow_nan:
+            require_finite(matrix)
+        with threads.limit(self.n_threads), reporting(self.progress, "Selecting") as report:
+            fitted = self._search(self._criterion(matrix, y, groups), size, report)
+            report(1.0)
+        validate_data(self, X, skip_check_array=True)
+        vars(self).update(fitted)
+        return self
+
+    @abstractmethod
+    def _search(self, criterion: Criterion, size: int, report: Report) -> dict[str, Any]:
+        """The fitted attributes."""
+
+    @property
+    def _kind(self) -> str:
+        return self.criterion if isinstance(self.criterion, str) else "estimator"
+
+    def _check_parameters(self) -> None:
+        if self.n_features_to_select is not None:
+            check_number("n_features_to_select", self.n_features_to_select, 1, kind=Integral)
+        check_number("n_neighbors", self.n_neighbors, 1, kind=Integral)
+        if not (self._kind in ("knn", "fisher") or _can_score(self.criterion)):
+            raise ValueError(
+                "criterion must be 'knn', 'fisher', or an estimator with fit and score, "
+                f"got {self.criterion!r}."
+            )
+
+    def _size(self, width: int) -> int:
+        size = int(self.n_features_to_select or max(1, width // 2))
+        if size > width:
+            raise ValueError(f"n_features_to_select is {size}, but X has only {width} feature(s).")
+        return size
+
+    def _criterion(self, X: np.ndarray, y: Any, groups: Any) -> Criterion:
+        if self._kind == "estimator" and not is_classifier(self.criterion):
+            check_consistent_length(X, y := np.asarray(y))
+            splits = splits_of(self.cv, X, y, groups, classifier=False)
+            return CrossValidated(self.criterion, X, y, list(splits))
+        labels = Labels.check(y, None, len(X))
+        if len(labels.classes) < 2:
+            raise ValueError("Selection needs at least 2 classes, but y has 1 class.")
+        if self._kind == "fisher":  # in float64, since the ridge is below float32's rounding
+            return Fisher(accumulate(X.astype(np.float64, copy=False), labels))
+        splits = splits_of(self.cv, X, labels.codes, groups, classifier=True)
+        if self._kind == "knn":
+            return NearestNeighbours(X, labels, splits, int(self.n_neighbors))
+        return CrossValidated(self.criterion, X, labels.classes[labels.codes], list(splits))
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        if _can_score(self.criterion):
+            tags.input_tags.allow_nan = get_tags(self.criterion).input_tags.allow_nan
+        return tags
+
+
+def _can_score(estimator: Any) -> bool:
+    return isinstance(estimator, BaseEstimator) and hasattr(estimator, "score")
+
+
+class BestIndividualSelector(BaseSelector):
+    """Keep the features that score best on their own.
+
+    Parameters
+    ----------
+    n_features_to_select : how many to keep; None is half
+    criterion : "knn", the cross-validated accuracy of nearest neighbours on X as it is scaled;
+        "fisher", trace(S_W⁻¹ S_B) on all rows; or an estimator to cross-validate
+    n_neighbors : for "knn"
+    cv : a number of stratified folds, a splitter, or a list of (train, test) rows
+    n_threads : None uses the cores that the process may use
+    progress : True draws a bar; a function is called with the share done
+
+    Attributes
+    ----------
+    support_ : (D,) the mask of kept features
+    order_ : the kept features, best first
+    scores_ : their scores
+    feature_scores_ : (D,) every feature's score
+    """
+
+    def _search(self, criterion: Criterion, size: int, report: Report) -> dict[str, Any]:
+        features = np.arange(criterion.width)
+        scores = criterion.score_moves(features[:0], features, False, report)
+        order = np.argsort(-scores, kind="stable")[:size]
+        return {
+            "support_": np.isin(features, order),
+            "order_": order,
+            "scores_": scores[order],
+            "feature_scores_": scores,
+        }
+
+
+class SequentialSelector(BaseSelector):
+    """Add, or remove, the best feature at each step.
+
+    Parameters
+    ----------
+    direction : "forward" starts from no features, "backward" from all
+    floating : after each step, undo earlier ones while that gives the best subset of its size yet
+    others : as in BestIndividualSelector
+
+    Attributes
+    ----------
+    support_ : (D,) the mask of kept features
+    order_ : the feature that each step added or removed
+    added_ : whether each step added its feature
+    scores_ : the subset's score after each step
+    score_ : the kept subset's score
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        direction: str = "forward",
+        floating: bool = False,
+        criterion: Any = "knn",
+        n_neighbors: int = 1,
+        cv: Any = 5,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        super().__init__(
+            n_features_to_select, criterion=criterion, n_neighbors=n_neighbors, cv=cv,
+            n_threads=n_threads, progress=progress,
+        )  # fmt: skip
+        self.direction = direction
+        self.floating = floating
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.direction not in ("forward", "backward"):
+            raise ValueError(f"direction must be 'forward' or 'backward', got {self.direction!r}.")
+        if not isinstance(self.floating, bool | np.bool_):
+            raise ValueError(f"floating must be True or False, got {self.floating!r}.")
+
+    def _search(self, criterion: Criterion, size: int, report: Report) -> dict[str, Any]:
+        forward = self.direction == "forward"
+        steps, support, score = sequential.search(criterion, size, forward, self.floating, report)
+        return {
+            "support_": support,
+            "order_": np.array([step.feature for step in steps], np.intp),
+            "added_": np.array([step.added for step in steps], bool),
+            "scores_": np.array([step.score for step in steps], np.float64),
+            "score_": score,
+        }
+
+
+class ExhaustiveSelector(BaseSelector):
+    """Keep the best of all subsets of one size. "fisher" finds it by branch and bound.
+
+    Parameters
+    ----------
+    max_subsets : refuse a search among more subsets. None is 1e6 for "knn", 1e10 for "fisher"
+        and 1e4 for an estimator
+    others : as in BestIndividualSelector
+
+    Attributes
+    ----------
+    support_ : (D,) the mask of kept features
+    order_ : the kept features in column order, since they are chosen in one step
+    scores_ : (1,) that step's score
+    score_ : the same, as a number
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | None = None,
+        *,
+        max_subsets: float | None = None,
+        criterion: Any = "knn",
+        n_neighbors: int = 1,
+        cv: Any = 5,
+        n_threads: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        super().__init__(
+            n_features_to_select, criterion=criterion, n_neighbors=n_neighbors, cv=cv,
+            n_threads=n_threads, progress=progress,
+        )  # fmt: skip
+        self.max_subsets = max_subsets
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.max_subsets is not None:
+            check_number("max_subsets", self.max_subsets, 1, or_else="None or ")
+
+    def _size(self, width: int) -> int:
+        size = super()._size(width)
+        count, budget = comb(width, size), int(self.max_subsets or MAX_SUBSETS[self._kind])
+        if count > budget:
+            raise ValueError(
+                f"Choosing {size} of {width} features means {_brief(count)} subsets, and "
+                f"max_subsets allows {_brief(budget)}. Raise it, or use a sequential search."
+            )
+        return size
+
+    def _search(self, criterion: Criterion, size: int, report: Report) -> dict[str, Any]:
+        subset, score = criterion.best_subset(size, report)
+        return {
+            "support_": np.isin(np.arange(criterion.width), subset),
+            "order_": subset,
+            "scores_": np.array([score]),
+            "score_": score,
+        }
+
+
+def _brief(count: int) -> str:
+    """Decimal, because a count can be too large for a float."""
+    return f"{count:,}" if count < 10**9 else f"{Decimal(count):.1e}".replace("+", "")
