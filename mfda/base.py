@@ -17,10 +17,11 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mfda.engines import dask, threads
+from mfda.engines import dask, host, threads
+from mfda.features import rows_of
 from mfda.inputs import as_matrix
 from mfda.problem import Problem, Ridge
-from mfda.rows import Rows, rows_of
+from mfda.rows import Rows
 from mfda.rule import GaussianRule
 from mfda.solve import Projection, Solver
 from mfda.stats import check_between, merge_classes
@@ -62,6 +63,8 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     whiten: bool
     priors: ArrayLike | None
     n_threads: int | None
+    device: Any
+    _map: Any = None  # a kernel's feature map
     _model: Model | None = None
     _columns_are = "n_features"
 
@@ -94,6 +97,10 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """(N, K) logarithms of the class probabilities."""
         return self._apply(partial(self._rule().scores, form="log"), X)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        return super().score(X, host(y), host(sample_weight))
 
     @property
     def components_(self) -> np.ndarray:
@@ -153,13 +160,9 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
             )
         return rule
 
-    def _features(self) -> Callable[[np.ndarray], Rows]:
-        """What turns X into the rows that the linear method sees."""
-        return rows_of
-
     def _apply(self, function: Callable[[Rows], np.ndarray], X: ArrayLike) -> np.ndarray:
         matrix = self._checked_matrix(X)
-        on_block = partial(_on_features, function, self._features())
+        on_block = partial(_on_features, function, self._map, self.device)
         if dask.is_lazy(matrix):
             return dask.map_blocks(on_block, matrix)
         with threads.limit(self.n_threads):
@@ -242,7 +245,7 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
 
     def _priors(self, n_classes: int, seen: np.ndarray | slice, weights: np.ndarray) -> np.ndarray:
         if self.priors is not None:
-            given = np.asarray(self.priors, dtype=np.float64)
+            given = np.asarray(host(self.priors), dtype=np.float64)
             if given.shape != (n_classes,):
                 raise ValueError(
                     f"priors has shape {given.shape}, but y has {n_classes} classes of positive "
@@ -257,9 +260,9 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
 
 
 def _on_features(
-    function: Callable[[Rows], np.ndarray], features: Callable[[np.ndarray], Rows], X: np.ndarray
+    function: Callable[[Rows], np.ndarray], features: Any, device: Any, X: np.ndarray
 ) -> np.ndarray:
-    return function(features(as_matrix(X)))
+    return function(rows_of(as_matrix(X), features, device))
 
 
 def _header(table: Any) -> Any:

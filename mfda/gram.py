@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from mfda import _core, linalg
-from mfda.engines import threads
+from mfda.engines import host, threads
 from mfda.inputs import float_type, not_finite, require_finite
 from mfda.rows import Rows
 
@@ -26,6 +26,11 @@ class FeatureMap:
     degree: int
     coef0: float
     landmarks: Any  # (M, D) rows, dense or CSR; for "precomputed", (M,) column numbers
+
+    @property
+    def is_plain(self) -> bool:
+        """A named kernel with dense landmarks."""
+        return self.kernel in ("linear", "rbf", "poly") and not issparse(self.landmarks)
 
     def rows(self, X: Any) -> Rows:
         return GramRows(X, self)
@@ -53,12 +58,12 @@ class FeatureMap:
 
     def of_landmarks(self, rows: Any) -> np.ndarray:
         """`self(rows)` for the landmarks' own rows; a symmetric product costs half as much."""
-        if self.kernel in ("linear", "rbf", "poly") and not issparse(self.landmarks):
-            return self._finish(linalg.gram(self._centred), self._centred)
+        if self.is_plain:
+            return self._finish(linalg.gram(self.centred), self.centred)
         return np.vstack([self(rows[b]) for b in threads.blocks(range(rows.shape[0]), 512)])
 
     @cached_property
-    def _origin(self) -> np.ndarray:
+    def origin(self) -> np.ndarray:
         """What distances are measured from: the mean, in columns that are not mostly zero."""
         mean = np.asarray(self.landmarks.mean(axis=0)).ravel()
         if not issparse(self.landmarks):
@@ -67,33 +72,33 @@ class FeatureMap:
         return mean * (2 * stored > self.landmarks.shape[0])
 
     @cached_property
-    def _centred(self) -> Any:
+    def centred(self) -> Any:
         return self._centre(self.landmarks)
 
     @cached_property
     def _columns(self) -> Any:
-        return self._centred.T.tocsr()
+        return self.centred.T.tocsr()
 
     @cached_property
     def _norms(self) -> np.ndarray:
-        return _squared_lengths(self._centred)
+        return _squared_lengths(self.centred)
 
     def _centre(self, X: Any) -> Any:
         """X as dense or as sparse as the landmarks are, and for distances less the origin."""
         if not issparse(self.landmarks):
             X = X.toarray() if issparse(X) else X
-            return X - self._origin if self.kernel == "rbf" else X
+            return X - self.origin if self.kernel == "rbf" else X
         X = csr_array(X)
-        if self.kernel != "rbf" or not self._origin.any():
+        if self.kernel != "rbf" or not self.origin.any():
             return X
-        return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(self._origin[None])
+        return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(self.origin[None])
 
     def _products(self, X: Any) -> np.ndarray:
         if issparse(X):
             require_finite(X)
             return (X @ self._columns).toarray()
         products = np.empty((len(X), len(self.landmarks)))
-        if not _core.project(X, np.zeros(X.shape[1]), self._centred, products):
+        if not _core.project(X, np.zeros(X.shape[1]), self.centred, products):
             raise not_finite(X)
         return products
 
@@ -124,7 +129,7 @@ class GramRows(Rows):
 
     def __getitem__(self, block: threads.Block) -> np.ndarray:
         try:
-            return self.features(self.X[block])
+            return self.features(host(self.X[block]))
         except ValueError:
             require_finite(self.X)  # names the row in X, not in the block
             raise

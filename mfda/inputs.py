@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
 from mfda import _core
-from mfda.engines import dask, threads
+from mfda.engines import dask, host, is_tensor, threads
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,15 @@ class Labels:
 
 
 def as_matrix(X: Any) -> Any:
-    """A numeric NumPy, CSR or Dask matrix, copied only if it must be. The kernels find any NaN."""
+    """A numeric NumPy, CSR, Dask or PyTorch matrix, copied only if it must be. NaN passes."""
     if dask.is_lazy(X):
         return dask.as_array(X)
+    if is_tensor(X):
+        if X.ndim != 2 or 0 in X.shape:
+            raise ValueError(f"X must be 2-D and not empty, but has shape {tuple(X.shape)}.")
+        if X.is_complex() or str(X.layout) != "torch.strided":
+            raise ValueError("A tensor must be real and dense. SciPy's sparse matrices work.")
+        return X.detach()
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
             raise ValueError("X has masked values. Fill them, or drop their rows.")
@@ -55,9 +61,10 @@ def as_matrix(X: Any) -> Any:
     return matrix if matrix.dtype.kind in "fiub" else check_array(matrix, dtype=np.float64)
 
 
-def float_type(X: np.ndarray) -> np.dtype:
+def float_type(X: Any) -> np.dtype:
     """The type that X is computed and returned in."""
-    return np.dtype(np.float32 if X.dtype.kind == "f" and X.dtype.itemsize <= 4 else np.float64)
+    floating = X.is_floating_point() if is_tensor(X) else X.dtype.kind == "f"
+    return np.dtype(np.float32 if floating and X.dtype.itemsize <= 4 else np.float64)
 
 
 def not_finite(X: np.ndarray) -> ValueError:
@@ -72,10 +79,10 @@ def not_finite(X: np.ndarray) -> ValueError:
 def require_finite(X: Any) -> None:
     values = X.data[:, None] if issparse(X) else X
     for block in threads.blocks(range(len(values)), max(1, 2**18 // values.shape[1])):
-        finite = np.isfinite(values[block])
+        finite = np.isfinite(host(values[block]))
         if not finite.all():
             row, column = np.argwhere(~finite)[0] + (block.start, 0)
-            what = "NaN" if np.isnan(values[row, column]) else "infinity"
+            what = "NaN" if np.isnan(host(values[row, column])) else "infinity"
             if issparse(X):
                 row, column = np.searchsorted(X.indptr, row, side="right") - 1, X.indices[row]
             raise ValueError(f"X contains {what} at row {row}, column {column} (counting from 0).")
@@ -85,7 +92,7 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray | 
     """Finite, non-negative float64 weights, one for each row."""
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
+    weights = np.asarray(host(sample_weight), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
@@ -103,7 +110,7 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """`classes, codes` with `classes[codes] == y`: sorted classes and int32 codes."""
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
-    seen, codes = _factorize(y)
+    seen, codes = _factorize(host(y))
     if len(codes) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(codes)} labels."

@@ -1,6 +1,8 @@
 """KDA and its two modified forms: the linear methods on rows of the Gram matrix."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -13,13 +15,13 @@ from sklearn.utils import check_random_state
 
 from mfda import memory
 from mfda.base import BaseFDA, Prepared, check_number
-from mfda.engines import dask, threads
+from mfda.engines import dask, device_for, threads
+from mfda.features import rows_of
 from mfda.gram import KERNELS, FeatureMap, Kernel
 from mfda.inputs import Labels, as_matrix, check_weights
 from mfda.landmarks import Survey
 from mfda.pilot import pilot_shrinkage
 from mfda.problem import Problem, check_classes
-from mfda.rows import Rows
 from mfda.stats import ClassStats, accumulate
 
 
@@ -64,6 +66,7 @@ class KernelFDA(BaseFDA):
         whiten: bool = True,
         priors: ArrayLike | None = None,
         n_threads: int | None = None,
+        device: Any = None,
         kernel: Kernel = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
@@ -78,6 +81,7 @@ class KernelFDA(BaseFDA):
         self.whiten = whiten
         self.priors = priors
         self.n_threads = n_threads
+        self.device = device
         self.kernel = kernel
         self.gamma = gamma
         self.degree = degree
@@ -115,16 +119,16 @@ class KernelFDA(BaseFDA):
                 matrix = fitted._checked_matrix(X)
                 numbers = np.arange(start, start := start + matrix.shape[0])
                 if self.n_landmarks is None:
-                    self._require_memory(start)
+                    self._require_memory(start, device_for(None, self.device))
                 part = function(matrix, y, *weights, numbers=numbers)
                 total = part if total is None else total + part
             return total
 
         with threads.limit(self.n_threads):
-            prepared = self._prepare_over(over_batches)
+            prepared = self._prepare_over(over_batches, device_for(None, self.device))
             fitted._map, fitted._model = prepared.features, self._solve(prepared)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({k: v for k, v in vars(fitted).items() if k not in self.get_params()})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({k: v for k, v in vars(fitted).items() if k not in self.get_params()})
         return self
 
     @property
@@ -144,42 +148,49 @@ class KernelFDA(BaseFDA):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _features(self) -> Callable[[np.ndarray], Rows]:
-        return self._map.rows
-
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
         lazy = dask.is_lazy(X)
         numbers = dask.row_numbers(X) if lazy else np.arange(X.shape[0])
         if self.kernel == "precomputed" and len(numbers) != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be square, but X is {X.shape}.")
         weights = None if lazy else check_weights(sample_weight, len(numbers))
-        self._require_memory(len(numbers) if weights is None else int(np.count_nonzero(weights)))
+        device = device_for(X, self.device)
+        self._require_memory(
+            len(numbers) if weights is None else int(np.count_nonzero(weights)), device
+        )
         columns = {"y": y, "sample_weight": sample_weight, "numbers": numbers}
         if lazy:
-            return self._prepare_over(partial(dask.sum_blocks, X=X, **columns))
-        return self._prepare_over(lambda function: function(X, **columns))
+            return self._prepare_over(partial(dask.sum_blocks, X=X, **columns), device)
+        return self._prepare_over(lambda function: function(X, **columns), device)
 
-    def _prepare_over(self, summed: Callable[[Callable[..., Any]], Any]) -> Prepared:
+    def _prepare_over(self, summed: Callable[[Callable[..., Any]], Any], device: Any) -> Prepared:
         """Two passes. `summed(f)` is the sum of `f(X, y, sample_weight, numbers)` over the data."""
-        seed = (
-            0 if self.random_state is None else check_random_state(self.random_state).randint(2**31)
-        )
-        survey = summed(partial(_survey, size=self.n_landmarks, seed=int(seed)))
+        # A copy, so that every candidate of a search draws the same landmarks.
+        seed = int(check_random_state(deepcopy(self.random_state) or 0).randint(2**31))
+        survey = summed(partial(_survey, size=self.n_landmarks, seed=seed))
         if survey is None:
             raise ValueError("X has no rows.")
         chosen, n_rows = survey.landmarks(), survey.values.n_rows
         check_classes(np.unique(chosen.labels.codes))
-        self._require_memory(size := len(chosen.numbers))
+        self._require_memory(size := len(chosen.numbers), device)
         features, labels = self._feature_map(chosen), chosen.labels
-        gram = features.of_landmarks(chosen.rows) if self._automatic or size == n_rows else None
+        gram: Any = None
+        if (self._automatic or size == n_rows) and device is None:
+            gram = features.of_landmarks(chosen.rows)
+        elif self._automatic or size == n_rows:
+            gram = rows_of(chosen.rows, features, device).whole()
         del survey, chosen
         alpha = pilot_shrinkage(gram, labels, size / n_rows) if self._automatic else np.nan
         if size == n_rows:
-            stats = accumulate(gram, labels)
+            stats = accumulate(gram, labels, resident=True)
         else:
-            stats = summed(partial(_gram_statistics, features=features))
+            stats = summed(partial(_gram_statistics, features=features, device=device))
             if stats is None or stats.n_rows != n_rows:
                 raise ValueError("The data gave other rows on its second pass than on its first.")
+            if device is not None:
+                from mfda.engines.torch import to_device
+
+                stats = replace(stats, within=to_device(stats.within, device))
         del gram
         problem = Problem(stats, self.ridge is None, labels.weights, consume=True)
         return Prepared(problem, alpha, features)
@@ -192,7 +203,8 @@ class KernelFDA(BaseFDA):
             landmarks = csr_array(rows, dtype=np.float64, copy=True)
         else:
             landmarks = np.array(rows, np.float64, order="C")
-        gamma = {"scale": chosen.scale_gamma, "auto": 1 / width}.get(self.gamma, self.gamma)
+        named = {"scale": chosen.scale_gamma, "auto": 1 / width}
+        gamma = named[self.gamma] if isinstance(self.gamma, str) else self.gamma
         return FeatureMap(self.kernel, float(gamma), int(self.degree), float(self.coef0), landmarks)
 
     def _check_parameters(self) -> None:
@@ -206,7 +218,7 @@ class KernelFDA(BaseFDA):
         if self.n_landmarks is not None:
             check_number("n_landmarks", self.n_landmarks, 2, kind=Integral, or_else="None or ")
 
-    def _require_memory(self, n_rows: int) -> None:
+    def _require_memory(self, n_rows: int, device: Any) -> None:
         size = min(n_rows, self.n_landmarks or n_rows)
         share = min(1, 4 * (self.n_components or size) / max(size, 1))
         copies = 2.3 if self.between == "classic" else 4 + 5 * share
@@ -215,7 +227,7 @@ class KernelFDA(BaseFDA):
             advice = "Set n_landmarks to a few thousand, which needs memory for that many only."
         else:
             job, advice = f"A kernel fit with {size:,} landmarks", "Lower n_landmarks."
-        memory.require(copies * size**2, job, advice)
+        memory.require(copies * size**2, job, advice, device)
 
 
 def _survey(
@@ -227,6 +239,13 @@ def _survey(
 
 
 def _gram_statistics(
-    X: Any, y: Any, sample_weight: Any = None, *, numbers: np.ndarray, features: FeatureMap
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    numbers: np.ndarray,
+    features: FeatureMap,
+    device: Any,
 ) -> ClassStats:
-    return accumulate(features.rows(as_matrix(X)), Labels.check(y, sample_weight, len(numbers)))
+    labels = Labels.check(y, sample_weight, len(numbers))
+    return accumulate(as_matrix(X), labels, features=features, device=device)

@@ -1,6 +1,7 @@
 """The leading eigenvectors of a symmetric operator: block Lanczos where it is cheaper than eigh."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,12 @@ DENSE_BELOW = 200
 
 
 def leading(
-    operator: Operator, size: int, count: int, start: np.ndarray | None = None
+    operator: Operator, size: int, count: int, start: np.ndarray | None = None, like: Any = None
 ) -> np.ndarray:
     """Rows: the eigenvectors of the `count` largest eigenvalues, falling.
 
-    `start`, if given, has rows whose Krylov space holds all of them.
+    `start`, if given, has rows whose Krylov space holds all of them. A dense solve is done on the
+    device of `like`.
     """
     if count == 0:
         return np.zeros((0, size))
@@ -26,7 +28,7 @@ def leading(
         vectors = _lanczos(operator, block, count, may_miss=start is None)
         if vectors is not None:
             return vectors
-    return linalg.eigh(operator(np.eye(size)), count)[1]
+    return linalg.eigh(operator(linalg.identity(size, like)), count)[1]
 
 
 def _lanczos(

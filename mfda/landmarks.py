@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from mfda.engines import host
 from mfda.inputs import Labels
 from mfda.stats import ClassStats, accumulate, merge_classes
 
@@ -35,7 +36,8 @@ class Survey:
         values = replace(
             columns, weights=X.shape[1] * columns.weights, means=mean, within=np.array([[squares]])
         )
-        return cls(size, seed, numbers, X, labels, values)._candidates(labels.counted())
+        survey = cls(size, seed, numbers, X, labels, values)._candidates(labels.counted())
+        return replace(survey, rows=host(survey.rows))
 
     def __add__(self, other: "Survey") -> "Survey":
         if not (len(self.numbers) and len(other.numbers)):

@@ -3,11 +3,42 @@
 NumPy carries a second BLAS with its own spinning threads, and alternating the two is slow.
 """
 
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Any, TypeVar, cast
+
 import numpy as np
 import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from mfda import _core
+from mfda.engines import is_tensor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _or_on_device(function: Function) -> Function:
+    """Given a tensor, call the function of the same name in the PyTorch engine instead."""
+
+    @wraps(function)
+    def dispatch(*arguments: Any) -> Any:
+        if any(map(is_tensor, arguments)):
+            return getattr(import_module("mfda.engines.torch"), function.__name__)(*arguments)
+        return function(*arguments)
+
+    return cast(Function, dispatch)
+
+
+@_or_on_device
+def beside(array: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """`array`, on the device that `other` is on."""
+    return array
+
+
+@_or_on_device
+def identity(size: int, other: np.ndarray) -> np.ndarray:
+    return np.eye(size)
 
 
 def _fortran(a: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -15,6 +46,7 @@ def _fortran(a: np.ndarray) -> tuple[np.ndarray, bool]:
     return (a, True) if a.flags.f_contiguous else (a.T, False)
 
 
+@_or_on_device
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`a @ b`"""
     if a.size * b.shape[1] < 2**15:  # no BLAS starts threads for this
@@ -38,6 +70,7 @@ def add_gram(total: np.ndarray, a: np.ndarray) -> None:
         blas.dsyrk(1.0, rows, beta=1.0, c=total.T, trans=flip, lower=True, overwrite_c=True)
 
 
+@_or_on_device
 def eigh(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, falling, and their vectors as rows. Overwrites `matrix`."""
     size = len(matrix)
@@ -45,6 +78,32 @@ def eigh(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.n
     how = {"driver": "evd"} if 8 * count > size else {"subset_by_index": (size - count, size - 1)}
     values, vectors = scipy.linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, **how)
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
+
+
+@_or_on_device
+def cholesky(A: np.ndarray) -> np.ndarray | None:
+    """The lower factor L, or None if A is not positive definite. Overwrites A."""
+    lower, failed = lapack.dpotrf(A.T, lower=True, overwrite_a=True, clean=True)
+    return None if failed else lower
+
+
+@_or_on_device
+def solve_lower(lower: np.ndarray, rows: np.ndarray, transpose: bool) -> np.ndarray:
+    """`rows @ inv(L).T`, or `rows @ inv(L)`."""
+    return blas.dtrsm(1.0, lower, rows.T, lower=True, trans_a=transpose).T
+
+
+@_or_on_device
+def multiply_lower(lower: np.ndarray, rows: np.ndarray, transpose: bool) -> np.ndarray:
+    """`rows @ L`, or `rows @ L.T`."""
+    return blas.dtrmm(1.0, lower, rows.T, lower=True, trans_a=not transpose).T
+
+
+@_or_on_device
+def inverse_squares(lower: np.ndarray) -> float:
+    """`(inv(L) ** 2).sum()`"""
+    inverse, _ = lapack.dtrtri(lower, lower=True)
+    return float(np.einsum("ij,ij", inverse, inverse))
 
 
 def svd(a: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

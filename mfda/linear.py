@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from mfda import linalg, memory
 from mfda.base import BaseFDA, Model, Prepared, Unavailable
-from mfda.engines import dask, threads
+from mfda.engines import dask, host, threads
+from mfda.features import rows_of
 from mfda.inputs import Labels, as_matrix, encode_labels
 from mfda.problem import Problem
-from mfda.rows import rows_of
 from mfda.shrinkage import Columns, oas
 from mfda.stats import ClassStats, accumulate, merge_classes
 from mfda.wide import WideProblem, is_wide
@@ -41,6 +41,9 @@ class LinearFDA(BaseFDA):
         For the Gaussian rule only. None is the classes' shares of the weight.
     n_threads : int or None
         None uses the cores that the process, threadpoolctl and joblib allow.
+    device : str or None
+        A PyTorch device, such as "cuda", to stream arrays through. None computes a tensor on its
+        own device, and anything else on the CPU.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class LinearFDA(BaseFDA):
         whiten: bool = True,
         priors: ArrayLike | None = None,
         n_threads: int | None = None,
+        device: Any = None,
     ) -> None:
         self.n_components = n_components
         self.between = between
@@ -73,6 +77,7 @@ class LinearFDA(BaseFDA):
         self.whiten = whiten
         self.priors = priors
         self.n_threads = n_threads
+        self.device = device
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit on rows X with labels y. A weight counts as that many copies of its row."""
@@ -89,7 +94,7 @@ class LinearFDA(BaseFDA):
             self._keep(
                 model,
                 means=problem.means,
-                rows=deepcopy((matrix, problem.labels)) if small else None,
+                rows=deepcopy((host(matrix), problem.labels)) if small else None,
             )
         else:
             self._keep(model, problem.stats)
@@ -123,10 +128,10 @@ class LinearFDA(BaseFDA):
         matrix = as_matrix(X) if first else self._checked_matrix(X)
         self._require_memory(matrix.shape[1])
         declared = (
-            self._declared if classes is None else encode_labels(classes, np.size(classes))[0]
+            self._declared if classes is None else encode_labels(classes, np.size(host(classes)))[0]
         )
         with threads.limit(self.n_threads):
-            stats = ClassStats.from_data(matrix, y, sample_weight)
+            stats = ClassStats.from_data(matrix, y, sample_weight, device=self.device)
             if not first:
                 stats = self._statistics() + stats
         if declared is not None and len(merge_classes(declared, stats.classes)) > len(declared):
@@ -139,7 +144,7 @@ class LinearFDA(BaseFDA):
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """The linear reconstruction with the least squared error on the training rows."""
-        projection, rows = self._fitted().projection, rows_of(as_matrix(X))
+        projection, rows = self._fitted().projection, rows_of(as_matrix(X), device=self.device)
         if rows.width != len(projection.components):
             raise ValueError(
                 f"X has {rows.width} columns, but transform gives {len(projection.components)}."
@@ -152,7 +157,7 @@ class LinearFDA(BaseFDA):
         slopes = linalg.dot(inverse, projection.loadings / spread) / spread
         with threads.limit(self.n_threads):
             restored = rows.project(np.zeros(rows.width), slopes.T)
-        restored += self.xbar_
+        restored += linalg.beside(self.xbar_, restored)
         return restored
 
     @property
@@ -246,9 +251,11 @@ class LinearFDA(BaseFDA):
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
         if dask.is_lazy(X) or not is_wide(*X.shape):
             self._require_memory(X.shape[1])
-            return self._prepare_stats(ClassStats.from_data(X, y, sample_weight))
+            return self._prepare_stats(
+                ClassStats.from_data(X, y, sample_weight, device=self.device)
+            )
         labels = Labels.check(y, sample_weight, X.shape[0])
-        return self._with_oas(WideProblem(X, labels, standardise=self.ridge is None))
+        return self._with_oas(WideProblem(host(X), labels, standardise=self.ridge is None))
 
     def _prepare_stats(self, stats: ClassStats) -> Prepared:
         return self._with_oas(Problem(stats, standardise=self.ridge is None))

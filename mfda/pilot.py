@@ -7,14 +7,14 @@ weight as repeated rows changes them.
 import numpy as np
 
 from mfda import linalg
-from mfda.engines import threads
+from mfda.engines import host, threads
 from mfda.inputs import Labels
 from mfda.problem import Problem
 from mfda.rows import Rows
 from mfda.stats import accumulate
 
 RIDGES = np.logspace(3, -5, 17)  # the candidates for α / (1 - α)
-SMALLEST = 240  # rows; above five times this, the pilot takes a fifth of them
+FEWEST, MOST = 240, 2000  # rows in the pilot; between these it takes a fifth
 FOLDS = 4
 SOFTNESS = 0.2  # the margin within which a row counts as partly wrong
 
@@ -27,9 +27,9 @@ def pilot_shrinkage(gram: np.ndarray, labels: Labels, coverage: float = 1) -> fl
     # Three rows from each class come first, then the classes fill up in proportion.
     place = np.arange(len(rows)) - np.searchsorted(codes, codes)
     share = np.maximum(place - 2, 0) / np.bincount(codes)[codes]
-    kept = np.sort(np.argsort(share, kind="stable")[: max(SMALLEST, len(rows) // 5)])
+    kept = np.sort(np.argsort(share, kind="stable")[: np.clip(len(rows) // 5, FEWEST, MOST)])
     sample = Labels(np.arange(len(labels.classes)), codes[kept], weights[kept] / unit)
-    gram, fold = gram[np.ix_(rows[kept], rows[kept])], np.arange(len(kept)) % FOLDS
+    gram, fold = host(gram[np.ix_(rows[kept], rows[kept])]), np.arange(len(kept)) % FOLDS
     with threads.limit(1 if len(kept) <= 500 else None):
         margins = np.hstack([_margins(gram, sample, fold == i) for i in range(FOLDS)])
 
@@ -77,11 +77,14 @@ def _distinct_rows(
 
     Cross-validation must not count a row's copies as independent evidence for it.
     """
-    energy = np.einsum("ij,ij,j->i", gram, gram, weights)
+    blocks = threads.blocks(range(len(gram)), 1 + 2**20 // len(gram))
+    energy = np.concatenate(
+        [host(linalg.dot(gram[b] ** 2, weights[:, None]))[:, 0] for b in blocks]
+    )
     order = np.lexsort((999.5 * energy / (energy.max() or 1) % 1, codes))
     a, b = order[:-1], order[1:]
-    own = gram.diagonal()
-    distance = np.abs(own[a] + own[b] - 2 * gram[a, b])
+    own = host(gram.diagonal())
+    distance = np.abs(own[a] + own[b] - 2 * host(gram[a, b]))
     is_new = (codes[a] != codes[b]) | (distance > 1e-13 * np.abs(own).max())
     starts = np.flatnonzero(np.concatenate([[True], is_new]))
     return order[starts], np.add.reduceat(weights[order], starts)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mfda import linalg, shrinkage, whitening
+from mfda.engines import host
 from mfda.stats import ClassStats
 
 
@@ -40,7 +41,7 @@ class Problem:
         self.classes, self.weights, self.means = stats.classes, stats.weights, stats.means
         self.n_samples = max(stats.weights.sum(), stats.n_rows)
         self.columns = columns = shrinkage.Columns(
-            stats.weights, stats.means, stats.within.diagonal(), stats.precision, counts
+            stats.weights, stats.means, host(stats.within.diagonal()), stats.precision, counts
         )
         self.live = live = slice(None) if columns.varies.all() else columns.varies
         target = columns.target[live]
@@ -48,8 +49,12 @@ class Problem:
         self.target = target * self.scale**2
         self.mean_noise = columns.mean_noise[live] * self.scale**2
         within = stats.within if isinstance(live, slice) else stats.within[np.ix_(live, live)]
-        self.within = np.multiply(within, self.scale, out=within if consume else None)
-        self.within *= self.scale[:, None]
+        scale = linalg.beside(self.scale, within)
+        if consume:
+            within *= scale
+        self.within = within if consume else np.multiply(within, scale, order="C")
+        self.within *= scale[:, None]
+        self.trace = float(self.within.diagonal().sum())
         self.n_columns = len(self.scale)
         # The error of an eigenvalue of S_W at unit diagonal: from its products, and from solving.
         self.rounding = 4 * (stats.precision * self.n_columns**0.5 + 2.0**-52 * self.n_columns)
@@ -70,7 +75,7 @@ class Problem:
     @cached_property
     def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
         """The eigenvalues of S_W, falling, and their vectors as rows."""
-        values, vectors = linalg.eigh(self.within.copy())
+        values, vectors = linalg.eigh(1 * self.within)
         return np.maximum(values, 0), vectors
 
     def least_usable(self, columns: np.ndarray | slice = slice(None)) -> float:
@@ -82,7 +87,7 @@ class Problem:
 
     def regularised(self, ridge: Ridge) -> np.ndarray:
         A = ridge.keep * self.within
-        A.flat[:: len(A) + 1] += ridge.add
+        A.reshape(-1)[:: len(A) + 1] += ridge.add
         return A
 
     def whitener(self, ridge: Ridge) -> whitening.Whitener:
@@ -94,7 +99,7 @@ class Problem:
         try:
             if ridge.add < 2 * self.rounding * size.max() and (
                 on_range := whitening.on_range(
-                    self.regularised(ridge), size + ridge.add, self.rounding,
+                    host(self.regularised(ridge)), size + ridge.add, self.rounding,
                     self.between("classic"), self.mean_noise,
                 )
             ):  # fmt: skip

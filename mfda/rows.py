@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from mfda import _core
 from mfda.engines import threads
@@ -15,13 +14,14 @@ class Rows:
     """The rows of X as floats, converted a block at a time. Subclasses map them to features."""
 
     derived = False  # whether the columns are other than X's own
+    device = None
 
     def __init__(self, X: Any, dtype: type | None = None) -> None:
         self.X = X
         self.dtype = self.output_type = np.dtype(dtype) if dtype else float_type(X)
         self.width = X.shape[1]
         self.cost: float = 20 * self.width  # of making a row, in operations
-        self.copies = issparse(X) or X.dtype != self.dtype or not X.flags.aligned
+        self.copies = not (type(X) is np.ndarray and X.dtype == self.dtype and X.flags.aligned)
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -108,7 +108,3 @@ class SparseRows(Rows):
             out[:] = self.X[block] @ directions.T - np.einsum("j,ij", centre, directions)
         if not np.isfinite(out[:, 0]).all():
             raise not_finite(self.X)
-
-
-def rows_of(X: Any, dtype: type | None = None) -> Rows:
-    return SparseRows(X, dtype) if issparse(X) else Rows(X, dtype)

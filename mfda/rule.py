@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,20 +27,27 @@ class GaussianRule:
         return np.einsum("ij,ij->i", self.centroids, self.centroids)
 
     @cached_property
-    def _offsets(self) -> np.ndarray:
+    def offsets(self) -> np.ndarray:
         with np.errstate(divide="ignore"):  # a prior of 0
             return np.log(self.priors) - self._norms / 2
 
+    @cached_property
+    def flat(self) -> np.ndarray:
+        """The offsets under equal priors, where the top class is the nearest one."""
+        return np.where(self.priors > 0, -self._norms / 2, -np.inf)
+
     def linear_form(self) -> tuple[np.ndarray, np.ndarray]:
         """`coef, intercept` of the scores; for two classes, of their difference."""
-        centroids, offsets = self.centroids, self._offsets
+        centroids, offsets = self.centroids, self.offsets
         if len(centroids) == 2:
             centroids, offsets = np.diff(centroids, axis=0), np.diff(offsets)
         coef = linalg.dot(centroids, self.basis)
         return coef, offsets - linalg.dot(coef, self.mean[:, None])[:, 0]
 
-    def scores(self, rows: Rows, form: str) -> np.ndarray:
+    def scores(self, rows: Any, form: str) -> np.ndarray:
         """(N, K) scores: "raw", or normalised to "probability" or to its "log"."""
+        if rows.device is not None:
+            return rows.scores(self, form)
         out = np.empty((len(rows), len(self.priors)), rows.output_type)
         centroids, offsets = self._in_precision(rows)
         size = max(16, 2**16 // len(centroids))
@@ -58,12 +66,7 @@ class GaussianRule:
     def predict(self, rows: Rows) -> np.ndarray:
         """(N,) the top-scoring class. Never holds rows x classes."""
         index = np.empty(len(rows), np.intp)
-        centroids, offsets = self._in_precision(rows)
-
-        def finish(block: slice, z: np.ndarray) -> None:
-            index[block] = _top(z, centroids, offsets)[0]
-
-        self._for_blocks(rows, finish)
+        self._top_classes(rows, lambda block, z, top, *_: index.__setitem__(block, top), False)
         return self.classes.take(index)
 
     def details(self, rows: Rows) -> np.ndarray:
@@ -71,18 +74,28 @@ class GaussianRule:
         dtype = rows.output_type
         fields = [("label", self.classes.dtype), ("score", dtype), ("distance", dtype)]
         out = np.empty(len(rows), fields)
-        centroids, offsets = self._in_precision(rows)
-        # The nearest class is the top one under equal priors.
-        flat = np.where(self.priors > 0, -self._norms / 2, -np.inf).astype(offsets.dtype)
 
-        def finish(block: slice, z: np.ndarray) -> None:
-            index, score, nearest = _top(z, centroids, offsets, flat)
-            out["label"][block], out["score"][block] = self.classes.take(index), score
+        def use(block: slice, z: np.ndarray, top: Any, score: Any, nearest: Any) -> None:
+            out["label"][block], out["score"][block] = self.classes.take(top), score
             gap = z - self.centroids[nearest]
             out["distance"][block] = np.sqrt(np.einsum("ij,ij->i", gap, gap))
 
-        self._for_blocks(rows, finish)
+        self._top_classes(rows, use, True)
         return out
+
+    def _top_classes(self, rows: Any, use: Callable[..., None], details: bool) -> None:
+        if rows.device is not None:
+            return rows.top_classes(self, use, details)
+        centroids, offsets = self._in_precision(rows)
+        flat = self.flat.astype(offsets.dtype) if details else None
+
+        def finish(block: slice, z: np.ndarray) -> None:
+            (top, nearest), probability = np.zeros((2, len(z)), np.intp), np.empty(len(z))
+            cast = z.astype(centroids.dtype, copy=False)
+            _core.top_class(cast, centroids, offsets, flat, top, probability, nearest)
+            use(block, z, top, probability, nearest)
+
+        return self._for_blocks(rows, finish)
 
     def _for_blocks(self, rows: Rows, use: Callable[[slice, np.ndarray], None]) -> None:
         cost = len(self.centroids) * (2 * len(self.basis) + 100)
@@ -92,11 +105,11 @@ class GaussianRule:
         """Scores are differences of squares, so classes that lie far out need float64."""
         if rows.dtype == np.float32 and self._norms.max() < 1e3:
             return self._single
-        return self.centroids, self._offsets
+        return self.centroids, self.offsets
 
     @cached_property
     def _single(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.centroids.astype(np.float32), self._offsets.astype(np.float32)
+        return self.centroids.astype(np.float32), self.offsets.astype(np.float32)
 
 
 def _scores(z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -104,14 +117,3 @@ def _scores(z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray) -> np.nda
     _core.project(z.astype(scores.dtype, copy=False), np.zeros(z.shape[1]), centroids, scores)
     scores += offsets
     return scores
-
-
-def _top(
-    z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray, flat: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's top class; given `flat` offsets, also its probability and their top class."""
-    index, nearest = np.zeros((2, len(z)), np.intp)
-    probability = np.empty(len(z))
-    z = z.astype(centroids.dtype, copy=False)
-    _core.top_class(z, centroids, offsets, flat, index, probability, nearest)
-    return index, probability, nearest

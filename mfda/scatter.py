@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mfda import _core
-from mfda.engines import threads
+from mfda.engines import host, threads
 from mfda.inputs import Labels, not_finite
 from mfda.rows import Rows
 
@@ -25,7 +25,7 @@ class Sums:
 
     @property
     def squares(self) -> np.ndarray:
-        return self.within[0] if len(self.within) == 1 else self.within.diagonal()
+        return host(self.within[0] if len(self.within) == 1 else self.within.diagonal())
 
     def add(self, X: np.ndarray, labels: Labels, origin: np.ndarray) -> None:
         """Add rows, to means that are kept less `origin`."""
@@ -48,7 +48,7 @@ def dense_sums(rows: Rows, labels: Labels, diagonal: bool = False) -> Sums:
     origin = _origin(rows, labels.counted())
     total = _run(rows, scaled, origin, diagonal)
     total.means += origin
-    if fault := range_fault(total, rows):
+    if fault := range_fault(total, rows, rows.dtype):
         if rows.dtype == np.float64:
             raise fault
         return dense_sums(type(rows)(rows.X, np.float64), labels, diagonal)
@@ -58,12 +58,12 @@ def dense_sums(rows: Rows, labels: Labels, diagonal: bool = False) -> Sums:
     return total
 
 
-def range_fault(sums: Sums, rows: Rows) -> ValueError | None:
+def range_fault(sums: Sums, rows: Rows, dtype: type | np.dtype) -> ValueError | None:
     """The error to raise if X is not finite, or its squares overflowed or underflowed."""
     size = np.maximum(sums.means.max(axis=0), -sums.means.min(axis=0))
     if not (np.isfinite(sums.squares).all() and size.max() < 1e150):
         return not_finite(rows.X)
-    smallest = float(np.finfo(rows.dtype).tiny) ** 0.75
+    smallest = float(np.finfo(dtype).tiny) ** 0.75
     vanished = (sums.squares < smallest) & (size > 0) & (size < smallest**0.4)
     if vanished.any() and not rows.derived:
         return ValueError(

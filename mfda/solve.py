@@ -4,6 +4,7 @@ Vectors are rows. In whitened coordinates they are unit vectors u, and the direc
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -100,8 +101,10 @@ class Solver:
         b, Q = (np.zeros(0), G) if rank == 0 else linalg.svd(G)[1:]
         b = beta * b**2
 
+        leading = partial(krylov.leading, like=self.problem.within)
+
         def means_part(u: np.ndarray) -> np.ndarray:
-            return linalg.dot(linalg.dot(u, axes.T) * singular**2, axes)
+            return linalg.dot(linalg.dot(u, axes.T * singular**2), axes)
 
         def plain(u: np.ndarray) -> np.ndarray:  # Wᵀ (S + B) W
             v = whitener.solve(u, transpose=True)
@@ -114,20 +117,20 @@ class Solver:
             x = whitener.multiply(u, transpose=True)
             along = linalg.dot(x, Q.T)
             x -= linalg.dot(along, Q)
-            x += linalg.dot(along * (rho / (rho - b)) - linalg.dot(x, Q.T), Q)
+            x += linalg.dot(along * linalg.beside(rho / (rho - b), x) - linalg.dot(x, Q.T), Q)
             return whitener.multiply(x)
 
-        if rho >= beta * np.trace(self.problem.within) or (np.abs(b - rho) <= 1e-5 * rho).any():
-            vectors = krylov.leading(plain, size, count)  # nothing crowds, or there is no inverse
+        if rho >= beta * self.problem.trace or (np.abs(b - rho) <= 1e-5 * rho).any():
+            vectors = leading(plain, size, count)  # nothing crowds, or there is no inverse
         else:
             above = min(count, int(np.count_nonzero(b > rho)))
-            first = krylov.leading(shifted, size, above, start=axes) if rho else axes[:above]
-            vectors = np.vstack([first, krylov.leading(inverted, size, count - above)])
+            first = leading(shifted, size, above, start=axes) if rho else axes[:above]
+            vectors = np.vstack([first, leading(inverted, size, count - above)])
         return whitener.solve(vectors, transpose=True)
 
     def _trace(self, between: str) -> float:
         """The trace of A⁻¹ (S + B), by β A⁻¹S = I - ρA⁻¹ unless that would cancel."""
-        beta, rho, scatter = self.ridge.keep, self.ridge.add, np.trace(self.problem.within)
+        beta, rho, scatter = self.ridge.keep, self.ridge.add, self.problem.trace
         means = (self.whitener.solve(self.problem.between(between)) ** 2).sum()
         if beta * scatter < 1e-7 * rho:
             return means + scatter / rho

@@ -22,7 +22,7 @@ BLOCK_VALUES = 2**17
 def sparse_sums(X: Any, labels: Labels, diagonal: bool = False) -> Sums:
     weights = np.ones(X.shape[0]) if labels.weights is None else labels.weights
     sums = _column_sums(X, labels.codes, weights, len(labels.classes))
-    if fault := range_fault(sums, SparseRows(X, np.float64)):
+    if fault := range_fault(sums, SparseRows(X), np.float64):
         raise fault
     if diagonal:
         return sums

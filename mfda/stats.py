@@ -1,18 +1,19 @@
 """Class weights, class means and the within-class scatter: all that a fit needs from the data."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 
 from mfda import _core, linalg, memory
-from mfda.engines import dask, threads
+from mfda.engines import dask, host, threads
+from mfda.features import rows_of
+from mfda.gram import FeatureMap
 from mfda.inputs import Labels, as_matrix
-from mfda.rows import Rows, rows_of
-from mfda.scatter import Sums, dense_sums
+from mfda.rows import SparseRows
+from mfda.scatter import Sums, dense_sums, range_fault
 from mfda.sparse import sparse_sums
 
 BETWEEN = ("classic", "total", "cross")
@@ -41,15 +42,27 @@ class ClassStats:
 
     @classmethod
     def from_data(
-        cls, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        device: Any = None,
     ) -> "ClassStats":
-        """Accumulate rows X with labels y. A weight counts as that many copies of its row."""
+        """Accumulate rows X with labels y. A weight counts as that many copies of its row.
+
+        A tensor is summed on its own device, and anything else on `device` if that is given.
+        """
         matrix = as_matrix(X)
         if not dask.is_lazy(matrix):
-            return accumulate(matrix, Labels.check(y, sample_weight, matrix.shape[0]))
+            return accumulate(
+                matrix, Labels.check(y, sample_weight, matrix.shape[0]), device=device
+            )
         if y is None:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
-        stats = dask.sum_blocks(cls.from_data, matrix, y=y, sample_weight=sample_weight)
+        stats = dask.sum_blocks(
+            partial(cls.from_data, device=device), matrix, y=y, sample_weight=sample_weight
+        )
         if stats is None:
             raise ValueError("X has no rows.")
         return stats
@@ -130,18 +143,35 @@ def weighted_mean(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return mean + sum(np.einsum("i,ij", shares[b], rows[b] - mean) for b in blocks)
 
 
-def accumulate(X: Any, labels: Labels, diagonal: bool = False) -> ClassStats:
-    """The statistics of an array, a CSR matrix or Rows. With `diagonal`, `within` is only that."""
-    rows = X if isinstance(X, Rows) else rows_of(X)
-    n_classes, width = len(labels.classes), rows.width
+def accumulate(
+    X: Any,
+    labels: Labels,
+    diagonal: bool = False,
+    features: FeatureMap | None = None,
+    device: Any = None,
+    resident: bool = False,
+) -> ClassStats:
+    """The statistics of a checked matrix, or of its kernel `features`.
+
+    With `diagonal`, `within` is only that, as one row. With `resident`, it stays on the device.
+    """
+    rows = rows_of(X, features, device)
+    n_classes, width, thin = len(labels.classes), rows.width, isinstance(rows, SparseRows)
     memory.require(
-        width * ((0 if diagonal else 1.5 * width) + n_classes * (4 if issparse(X) else 1)),
+        width * ((0 if diagonal else 1.5 * width) + n_classes * (4 if thin else 1)),
         f"The scatter of {width:,} features and {n_classes:,} classes",
         "Use fewer features.",
+        rows.device,
     )
-    sums = sparse_sums(X, labels, diagonal) if issparse(X) else dense_sums(rows, labels, diagonal)
-    if not diagonal:
-        _core.mirror(sums.within)
+    if rows.device is not None:
+        sums = rows.sums(labels, diagonal)
+        sums.within = sums.within if resident else host(sums.within)
+        if fault := range_fault(sums, rows, np.float64):
+            raise fault
+    else:
+        sums = sparse_sums(X, labels, diagonal) if thin else dense_sums(rows, labels, diagonal)
+        if not diagonal:
+            _core.mirror(sums.within)
     kept = slice(None) if sums.weights.all() else sums.weights > 0
     return ClassStats(
         labels.classes[kept], sums.weights[kept], sums.means[kept], sums.within,

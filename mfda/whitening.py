@@ -6,7 +6,7 @@ Every method takes and returns vectors as rows.
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from mfda import linalg
 
@@ -35,20 +35,19 @@ class Cholesky:
     """F is triangular. Overwrites A."""
 
     def __init__(self, A: np.ndarray) -> None:
-        self.lower, failed = lapack.dpotrf(A.T, lower=True, overwrite_a=True, clean=True)
-        if failed:
+        lower = linalg.cholesky(A)
+        if lower is None:
             raise Singular
-        self.rank = len(A)
+        self.lower, self.rank = lower, len(A)
 
     def solve(self, rows: np.ndarray, transpose: bool = False) -> np.ndarray:
-        return blas.dtrsm(1.0, self.lower, rows.T, lower=True, trans_a=transpose).T
+        return linalg.solve_lower(self.lower, rows, transpose)
 
     def multiply(self, rows: np.ndarray, transpose: bool = False) -> np.ndarray:
-        return blas.dtrmm(1.0, self.lower, rows.T, lower=True, trans_a=not transpose).T
+        return linalg.multiply_lower(self.lower, rows, transpose)
 
     def inverse_trace(self) -> float:
-        inverse, _ = lapack.dtrtri(self.lower, lower=True)
-        return float(np.einsum("ij,ij", inverse, inverse))
+        return linalg.inverse_squares(self.lower)
 
 
 class Explicit:
@@ -59,14 +58,16 @@ class Explicit:
         self.rank = len(root)
 
     def solve(self, rows: np.ndarray, transpose: bool = False) -> np.ndarray:
+        root = linalg.beside(self.root, rows)
         if transpose:
-            return linalg.dot(rows / self.root, self.duals)
-        return linalg.dot(rows, self.duals.T) / self.root
+            return linalg.dot(rows / root, self.duals)
+        return linalg.dot(rows, self.duals.T) / root
 
     def multiply(self, rows: np.ndarray, transpose: bool = False) -> np.ndarray:
+        root = linalg.beside(self.root, rows)
         if transpose:
-            return linalg.dot(rows * self.root, self.axes)
-        return linalg.dot(rows, self.axes.T) * self.root
+            return linalg.dot(rows * root, self.axes)
+        return linalg.dot(rows, self.axes.T) * root
 
     def inverse_trace(self) -> float:
         return float(np.einsum("ij,ij,i", self.duals, self.duals, self.root**-2.0))

@@ -1,9 +1,10 @@
-"""What both estimators promise, for every scatter."""
+"""What both estimators promise, for every scatter and on every engine."""
 
 import re
 
 import numpy as np
 import pytest
+from engines import DEVICES, on_tensors
 from helpers import BETWEEN, assert_close, blobs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -11,8 +12,14 @@ from sklearn.datasets import load_iris
 
 from mfda import KernelFDA, LinearFDA
 
+KINDS = [LinearFDA, KernelFDA]
+KINDS += [on_tensors(kind, device) for kind in KINDS for device in DEVICES]
 
-@pytest.fixture(params=[(kind, b) for kind in (LinearFDA, KernelFDA) for b in BETWEEN], ids=str)
+
+@pytest.fixture(
+    params=[(kind, between) for kind in KINDS for between in BETWEEN],
+    ids=lambda param: f"{param[0].__name__}-{param[1]}",
+)
 def model(request):
     kind, between = request.param
     return kind(between=between)

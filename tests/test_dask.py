@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from helpers import assert_close, assert_same_stats, blobs
 from numpy.testing import assert_array_equal
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
-from mfda import ClassStats, KernelFDA, LinearFDA
+from mfda import ClassStats, KernelFDA, LinearFDA, load, save
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -68,6 +70,14 @@ def test_outputs_are_lazy(kind):
         assert_close(output.compute(), method(rows), 1e-5)
     assert_array_equal(model.predict(lazy(rows)).compute(), model.predict(rows))
     assert_close(model.predict_details(lazy(X))[2].compute(), model.predict_details(X)[2])
+
+
+def test_a_loaded_svm_pipeline_is_lazy_too(tmp_path):
+    pipeline = make_pipeline(LinearFDA(), SVC(kernel="linear")).fit(X, Y)
+    save(pipeline, tmp_path / "model.mfda")
+    assert_array_equal(
+        load(tmp_path / "model.mfda").predict(lazy(X)).compute(), pipeline.predict(X)
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Dask currently has limited support")

@@ -12,10 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from stored_models import CODES, FIXTURES, MODELS, TABLE, X, Y, outputs
 
-from mfda import ClassStats, KernelFDA, LinearFDA, load, save
+from mfda import ClassStats, KernelFDA, KernelFDACV, LinearFDA, load, save
 from mfda.io.models import ModelFileError, describe, fingerprint
 
 V1 = FIXTURES / "v1"
@@ -108,6 +109,20 @@ def test_the_stored_svm_is_libsvm(n_classes, options, path):
         assert_same_outputs(outputs(stored, new), outputs(svm, new), 1e-10)
 
 
+@pytest.mark.parametrize(
+    "last", [LinearFDA(), make_pipeline(StandardScaler(), SVC(kernel="linear"))]
+)
+def test_a_search_is_stored_without_what_only_fitting_needs(last, path):
+    options = {"scoring": lambda model, X, y: model.score(X, y), "progress": lambda share: None}
+    search = KernelFDACV(
+        ridge=[1], cv=2, classifier=last, random_state=np.random.RandomState(0), **options
+    )
+    save(search.fit(X, Y), path)
+    assert_array_equal(load(path).predict(X), search.predict(X))
+    with pytest.raises(ValueError, match="was not saved"):
+        load(path).fit(X, Y)
+
+
 def test_pandas_output_is_kept(path):
     save(LinearFDA().set_output(transform="pandas").fit(TABLE, Y), path)
     assert load(path).transform(TABLE).columns.tolist() == ["linearfda0", "linearfda1"]
@@ -120,6 +135,7 @@ def test_pandas_output_is_kept(path):
         (make_pipeline(PCA(), LinearFDA()).fit(X, Y), "Cannot save a PCA"),
         (make_pipeline(LinearFDA(), SVC()).fit(X, Y), "kernel='linear'"),
         (type("LinearFDA", (LinearFDA,), {})().fit(X, Y), "Cannot save a"),
+        (LinearFDA().fit(X, Y).set_params(shrinkage=5), "shrinkage must be"),
         (LinearFDA(), "not fitted"),
     ],
 )

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import assert_close, blobs
 from matplotlib.figure import Figure
@@ -52,7 +53,9 @@ def test_linear_scores_equal_grid_search(grid, scoring, data):
 
 
 @pytest.mark.parametrize("grid", [{"ridge": RIDGES}, {"shrinkage": SHRINKAGES}], ids=str)
-@pytest.mark.parametrize("fixed", [{}, {"n_landmarks": 30}])
+@pytest.mark.parametrize(
+    "fixed", [{}, {"n_landmarks": 30, "random_state": np.random.RandomState(1)}]
+)
 def test_kernel_scores_equal_grid_search(grid, fixed):
     check(KernelFDACV, grid | {"gamma": [0.003, "scale"]}, fixed=fixed, scoring="neg_log_loss")
 
@@ -68,6 +71,13 @@ def test_precomputed_kernel():
 )
 def test_any_splitter(cv):
     check(LinearFDACV, {"ridge": RIDGES}, cv=cv, scoring="balanced_accuracy")
+
+
+def test_a_scorer_function_gets_the_data_frames_rows():
+    def scorer(model, X, y):
+        return model.score(X, y) + X["c3"].mean()
+
+    check(LinearFDACV, {"ridge": RIDGES}, pd.DataFrame(X).add_prefix("c"), scoring=scorer)
 
 
 def test_groups_and_string_labels():
@@ -150,8 +160,9 @@ def test_a_ridge_too_small_is_recorded_and_never_wins():
         {"between": ["total", "other"]},
         {"scoring": ["accuracy", "f1"]},
         {"cv": []},
+        {"between": iter(["total"])},
     ],
-    ids=str,
+    ids=lambda options: next(iter(options)),
 )
 def test_bad_grids_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -1,6 +1,6 @@
 """The two searches' parameters and default grids."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -46,14 +46,15 @@ class LinearFDACV(BaseSearch):
 
     def __init__(
         self,
-        n_components: int | Iterable[int | None] | None = None,
+        n_components: int | Collection[int | None] | None = None,
         *,
-        between: str | Iterable[str] = "classic",
-        shrinkage: float | str | Iterable[float | str | None] | None = "auto",
-        ridge: float | Iterable[float] | None = None,
+        between: str | Collection[str] = "classic",
+        shrinkage: float | str | Collection[float | str | None] | None = "auto",
+        ridge: float | Collection[float] | None = None,
         whiten: bool = True,
         priors: ArrayLike | None = None,
         n_threads: int | None = None,
+        device: Any = None,
         cv: Any = 5,
         scoring: Any = None,
         classifier: Any = None,
@@ -66,6 +67,7 @@ class LinearFDACV(BaseSearch):
         self.whiten = whiten
         self.priors = priors
         self.n_threads = n_threads
+        self.device = device
         self.cv = cv
         self.scoring = scoring
         self.classifier = classifier
@@ -92,16 +94,17 @@ class KernelFDACV(BaseSearch):
 
     def __init__(
         self,
-        n_components: int | Iterable[int | None] | None = None,
+        n_components: int | Collection[int | None] | None = None,
         *,
-        between: str | Iterable[str] = "classic",
-        shrinkage: float | str | Iterable[float | str | None] | None = "auto",
-        ridge: float | Iterable[float] | None = None,
+        between: str | Collection[str] = "classic",
+        shrinkage: float | str | Collection[float | str | None] | None = "auto",
+        ridge: float | Collection[float] | None = None,
         whiten: bool = True,
         priors: ArrayLike | None = None,
         n_threads: int | None = None,
+        device: Any = None,
         kernel: Kernel = "rbf",
-        gamma: float | str | Iterable[float | str] | None = None,
+        gamma: float | str | Collection[float | str] | None = None,
         degree: int = 3,
         coef0: float = 1,
         n_landmarks: int | None = None,
@@ -118,6 +121,7 @@ class KernelFDACV(BaseSearch):
         self.whiten = whiten
         self.priors = priors
         self.n_threads = n_threads
+        self.device = device
         self.kernel = kernel
         self.gamma = gamma
         self.degree = degree

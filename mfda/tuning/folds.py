@@ -33,7 +33,9 @@ class Data:
         return Data(X, self.y[rows], None if self.weights is None else self.weights[rows])
 
 
-def training_statistics(data: Data, splits: Sequence[Split]) -> Iterator[ClassStats] | None:
+def training_statistics(
+    data: Data, splits: Sequence[Split], device: Any
+) -> Iterator[ClassStats] | None:
     """Each split's training statistics from one pass, if the test folds partition the rows."""
     n_rows, width = data.X.shape
     tested = np.bincount(np.concatenate([test for _, test in splits]), minlength=n_rows)
@@ -48,7 +50,7 @@ def training_statistics(data: Data, splits: Sequence[Split]) -> Iterator[ClassSt
     ):
         return None
     folds = (data.take(test) for _, test in splits)
-    parts = [ClassStats.from_data(fold.X, fold.y, fold.weights) for fold in folds]
+    parts = [ClassStats.from_data(fold.X, fold.y, fold.weights, device=device) for fold in folds]
     before, after = accumulate(parts[:-1]), list(accumulate(parts[:0:-1]))[::-1]
     return (
         after[0] if i == 0 else next(before) + after[i] if i < len(after) else next(before)
@@ -117,7 +119,7 @@ class _Remembered:
 
     def __init__(self, features: Any, inputs: Sequence[Any]) -> None:
         self._features, self.n_features = features, inputs[0].shape[1]
-        self.gamma, self.landmarks = features.gamma, features.landmarks
+        self.gamma, self.landmarks, self.is_plain = features.gamma, features.landmarks, False
         small = (X for X in inputs if X.shape[0] * features.landmarks.shape[0] <= CACHE)
         self._known = [(X, features(X)) for X in small]
 
@@ -125,6 +127,6 @@ class _Remembered:
         for known, features in self._known:
             if X is known:
                 rows = Rows(features)
-                rows.output_type = float_type(X)
+                rows.output_type, rows.derived = float_type(X), True
                 return rows
         return self._features.rows(X)

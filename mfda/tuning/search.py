@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,12 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags  # both are public
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from mfda.base import BaseFDA
-from mfda.engines import dask, threads
+from mfda.engines import dask, host, threads
 from mfda.inputs import Labels, as_matrix, require_finite
 from mfda.linear import LinearFDA
 from mfda.problem import check_classes
@@ -31,7 +32,7 @@ OWN = ("classifier", "cv", "progress", "scoring")
 
 
 def _is_list(value: Any) -> bool:
-    return np.iterable(value) and not isinstance(value, str)
+    return np.iterable(value) and hasattr(value, "__len__") and not isinstance(value, str)
 
 
 def _classifier_has(method: str) -> Callable[["BaseSearch"], bool]:
@@ -42,6 +43,7 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
     _searched: type[BaseFDA]
     _shrinkages: np.ndarray  # the default grid
     n_threads: int | None
+    device: Any
     cv: Any
     scoring: Any
     classifier: Any
@@ -55,7 +57,7 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """Score every candidate, then refit the best on all rows. Scores are weighted too."""
-        matrix = as_matrix(X)
+        matrix = host(as_matrix(X))
         if dask.is_lazy(matrix):
             raise ValueError("A search needs X in memory. Tune on a sample of the Dask array.")
         labels = Labels.check(y, sample_weight, matrix.shape[0])
@@ -68,12 +70,12 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
             candidate._check_parameters()
         rows = np.arange(matrix.shape[0])
         splitter = check_cv(self.cv, data.y, classifier=True)
-        splits = [(rows[a], rows[b]) for a, b in splitter.split(matrix, data.y, groups)]
+        splits = [(rows[a], rows[b]) for a, b in splitter.split(matrix, data.y, host(groups))]
         if not splits or not all(len(train) and len(test) for train, test in splits):
             raise ValueError("cv must give at least one split, with rows on both of its sides.")
 
         with threads.limit(self.n_threads):
-            scores, errors = self._score(candidates, data, splits)
+            scores, errors = self._score(candidates, data, splits, X)
         _report_failures(errors)
         results = _results(grid, scores, errors)
         best = _best(results["mean_test_score"], candidates)
@@ -133,7 +135,7 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self._searched(**fixed | params)
 
     def _grid(self, data: Data) -> dict[str, list[Any]]:
-        given = {name: getattr(self, name, None) for name in SEARCHABLE}
+        given: dict[str, Any] = {name: getattr(self, name, None) for name in SEARCHABLE}
         grid = {name: list(values) for name, values in given.items() if _is_list(values)}
         for name, values in grid.items():
             if not values:
@@ -159,7 +161,7 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
         return clone(classifier).fit(estimator.transform(X), data.y, **weights)
 
     def _score(
-        self, candidates: list[Any], data: Data, splits: list[Split]
+        self, candidates: list[Any], data: Data, splits: list[Split], X: Any
     ) -> tuple[np.ndarray, list[str]]:
         """(candidates, splits) scores, NaN where it failed, and each candidate's first error."""
         if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
@@ -169,22 +171,28 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
         pairwise, downstream = get_tags(self).input_tags.pairwise, self._classifier() is not None
         if pairwise and data.X.shape[0] != data.X.shape[1]:
             raise ValueError(f"A precomputed kernel must be square, but X is {data.X.shape}.")
-        merged = training_statistics(data, splits) if self._searched is LinearFDA else None
+        merged = (
+            training_statistics(data, splits, self.device) if self._searched is LinearFDA else None
+        )
+        by_name = callable(self.scoring) and hasattr(X, "columns") and not pairwise
         with reporting(self.progress, "Tuning") as report:
             for split, (rows, test_rows) in enumerate(splits):
                 columns = rows if pairwise else None
                 test = data.take(test_rows, columns)
                 train: Any = data.take(rows, columns) if downstream or not merged else None
                 inputs = [test.X, train.X] if downstream else [test.X]
+                if by_name:
+                    test = replace(test, X=_safe_indexing(X, test_rows))
                 fits = fit_all(candidates, next(merged) if merged else train, inputs)
                 for done, (i, model) in enumerate(fits, 1):
                     try:
                         if isinstance(model, ValueError):
                             raise model
-                        if downstream:
-                            model = make_pipeline(
-                                model, self._fit_classifier(model, train.X, train)
-                            )
+                        last = self._fit_classifier(model, train.X, train) if downstream else None
+                        if by_name:
+                            model._remember_columns(X, data.X)
+                        if last is not None:
+                            model = make_pipeline(model, last)
                         scores[i, split] = _apply_scorer(scorer, model, test)
                     except ValueError as error:
                         errors[i] = errors[i] or f"Split {split}: {error}"

@@ -19,6 +19,7 @@ def save(model: Any, path: str | PathLike[str], *, projection_only: bool = False
     `projection_only` keeps what `transform` needs, which does not grow with the classes.
     """
     record = records.store(model, Detail.PROJECTION if projection_only else Detail.ALL)
+    records.restore(record)  # what would not load must not replace an earlier file
     archive.write(Path(path), record)
 
 

@@ -8,6 +8,9 @@ import numpy as np
 
 import mfda
 
+LEFT_OUT = ("device", "progress")  # they belong to one run, on one machine
+FOR_FITTING = ("criterion", "cv", "random_state", "scoring")  # a fitted model works without them
+
 
 def store(value: Any) -> Any:
     if isinstance(value, np.generic):
@@ -23,6 +26,10 @@ def store(value: Any) -> Any:
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         return {"objects": store(array.tolist())} if array.dtype.hasobject else array
+    if type(value).__name__ == "UBM" and hasattr(value, "means_"):  # its fit survives `clone`
+        from mfda.io.models import records
+
+        return {"fitted": records.store(value, records.Detail.ALL)}
     if not callable(value) and _public_classes().get(type(value).__name__) is type(value):
         return {"unfitted": type(value).__name__, "parameters": store_all(value)}
     raise ValueError(f"{value!r} is not plain data, and a model file holds no code")
@@ -40,6 +47,10 @@ def restore(value: Any) -> Any:
             return np.fromiter(restore(items), object, len(items))
         case {"unfitted": str(name), "parameters": dict(given)}:
             return _public_classes()[name](**restore_all(given))
+        case {"fitted": {"kind": "UBM"} as record}:
+            from mfda.io.models import records
+
+            return records.restore(record)
         case dict():
             raise ValueError(f"unknown value with the keys {list(value)}")
     return value
@@ -53,7 +64,7 @@ def store_all(model: Any) -> dict[str, Any]:
     declared = inspect.signature(type(model)).parameters
     ours, stored = type(model).__init__.__module__.startswith("mfda."), {}
     for name, parameter in declared.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
+        if parameter.kind is parameter.VAR_KEYWORD or name in LEFT_OUT:
             continue
         # The repeated splitters keep most of their arguments in `cvargs`.
         value = getattr(model, name) if hasattr(model, name) else model.cvargs[name]
@@ -61,7 +72,10 @@ def store_all(model: Any) -> dict[str, Any]:
             try:
                 stored[name] = store(value)
             except ValueError as error:
-                raise ValueError(f"Cannot save {type(model).__name__}'s {name}: {error}.") from None
+                if name not in FOR_FITTING:
+                    owner = type(model).__name__
+                    raise ValueError(f"Cannot save {owner}'s {name}: {error}.") from None
+                stored[name] = f"a {type(value).__name__} that was not saved; set it to fit again"
     return stored
 
 
@@ -75,10 +89,12 @@ def _public_classes() -> dict[str, type]:
     from sklearn import model_selection
     from sklearn.utils import all_estimators
 
+    from mfda.audio import UBM
+
     splitters = {
         name: cls
         for name, cls in vars(model_selection).items()
         if isinstance(cls, type) and hasattr(cls, "get_n_splits")
     }
     ours = {name: getattr(mfda, name) for name in mfda.__all__ if "FDA" in name}
-    return dict(all_estimators()) | splitters | ours
+    return dict(all_estimators()) | splitters | ours | {"UBM": UBM}

@@ -22,7 +22,7 @@ def _store(search: Any, detail: Detail) -> Record:
 
 def _restore(search: Any, fields: Fields) -> Any:
     search.best_estimator_ = fields.model("best", search._searched.__name__)
-    search.classifier_ = fields.model("classifier", "SVC") if fields.has("classifier") else None
+    search.classifier_ = fields.model("classifier") if fields.has("classifier") else None
     search.cv_results_ = results = parameters.restore(fields.record["results"])
     search.best_index_ = best = fields.number("best_index", kind=int)
     search.best_params_ = results["params"][best]

@@ -1,5 +1,6 @@
 """A linear SVC that runs from its planes alone."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -7,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mfda.engines import threads
+from mfda.engines import dask, host, threads
+from mfda.features import rows_of
 from mfda.inputs import as_matrix
-from mfda.rows import Rows
 
 
 class StoredSVC(SVC):
@@ -33,9 +34,9 @@ class StoredSVC(SVC):
         """The class that wins most pairs; as in LIBSVM, a tie goes to the first."""
 
         def winners(margins: np.ndarray) -> np.ndarray:
-            return self._votes(margins, self.break_ties).argmax(axis=1)
+            return self.classes_[self._votes(margins, self.break_ties).argmax(axis=1)]
 
-        return self.classes_[self._over_margins(X, winners)]
+        return self._over_margins(X, winners)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         if len(self.coef_) == 1:
@@ -46,11 +47,16 @@ class StoredSVC(SVC):
 
     def _over_margins(self, X: ArrayLike, reduce: Any) -> np.ndarray:
         """`reduce` of the rows x pairs margins, a block at a time."""
-        planes = self.coef_
+        check_is_fitted(self)
         matrix = as_matrix(validate_data(self, X, reset=False, skip_check_array=True))
-        origin = np.zeros(planes.shape[1])
-        blocks = threads.blocks(range(len(matrix)), max(16, 2**21 // len(planes)))
-        margins = (Rows(matrix[b], np.float64).project(origin, planes) for b in blocks)
+        if dask.is_lazy(matrix):
+            return dask.map_blocks(partial(self._reduced, reduce), matrix)
+        return self._reduced(reduce, host(matrix))
+
+    def _reduced(self, reduce: Any, matrix: Any) -> np.ndarray:
+        planes, origin = self.coef_, np.zeros(matrix.shape[1])
+        blocks = threads.blocks(range(matrix.shape[0]), max(16, 2**21 // len(planes)))
+        margins = (rows_of(matrix[b].astype(np.float64)).project(origin, planes) for b in blocks)
         return np.concatenate([reduce(block + self.intercept_) for block in margins])
 
     def _votes(self, margins: np.ndarray, break_ties: bool) -> np.ndarray:
