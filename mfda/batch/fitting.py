@@ -1,34 +1,49 @@
 """From shards to a fitted model."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mfda import ClassStats, LinearFDA, memory
+from mfda import ClassStats, KernelFDA, LinearFDA, memory
 from mfda.batch.cluster import Cluster
 from mfda.batch.layout import Layout
 from mfda.batch.progress import Progress, read_shards, silent
 from mfda.engines import threads
+from mfda.inputs import require_finite
 from mfda.io import Rows
 from mfda.io.rows import naming_bad_values
 from mfda.io.shards import Shard
 from mfda.studies.methods import Method
-from mfda.studies.recipe import Recipe
+from mfda.studies.recipe import Recipe, advising_flags
 from mfda.studies.svm import fit_svm, refuse_large_svm
+from mfda.wide import is_wide
 
 
-class Fitted(NamedTuple):
-    model: Any
-    """An estimator, or a Pipeline if there is a scaler or an SVM."""
+@dataclass(frozen=True)
+class Fitted:
+    """Any steps before the projection, the projection, and any SVM."""
+
+    before: list[Any]
+    projection: Any
     n_rows: int
-    classes: np.ndarray
-    n_components: int
+    svm: Any = None
+    chosen: dict[str, float] = field(default_factory=dict)
+    """What tuning chose."""
+
+    @property
+    def steps(self) -> list[Any]:
+        return [*self.before, self.projection, *([] if self.svm is None else [self.svm])]
+
+    @property
+    def model(self) -> Any:
+        return make_pipeline(*self.steps) if len(self.steps) > 1 else self.projection
 
 
 def fit(
@@ -43,49 +58,111 @@ def fit(
 ) -> Fitted:
     """The model that `evaluate` would train on these rows.
 
-    A linear model with the Gaussian rule streams. A kernel or an SVM needs all rows at once.
+    Linear and landmark models stream. An exact kernel, an SVM and tuning need all rows at once.
     """
-    if svm or method.uses_kernel:
-        if cluster:
-            raise ValueError("--kernel and --classifier svm fit on one machine, with no cluster")
-        parts = _held(read_shards(shards, layout, progress), method, svm)
-        progress("Fitting", None)
+    read = partial(read_shards, shards, layout, progress)
+    holds_rows = svm or recipe.tune or (method.uses_kernel and not recipe.n_landmarks)
+    if cluster and (holds_rows or method.uses_kernel):
+        raise ValueError("--kernel, --tune and --classifier svm fit on one machine, not a cluster")
+
+    def in_memory(parts: Sequence[Rows]) -> Fitted:
+        if not parts:
+            _check_classes(())
+        rows = Rows.concatenate(parts)
+        assert rows.labels is not None
         with naming_bad_values(*parts):
-            steps = _fit_rows(parts, method, recipe, svm)
-        n_rows = sum(len(rows.X) for rows in parts)
+            return fit_rows(
+                rows.X, rows.labels, rows.groups, method, recipe, svm=svm, progress=progress
+            )
+
+    if holds_rows:
+        fitted = in_memory(list(_held(read(), method, recipe, svm)))
+    elif method.uses_kernel:
+        fitted = _fit_landmarks(read, method, recipe)
     else:
-        memory.require(3 * layout.width**2, f"A fit on {layout.width:,} features", "Use fewer.")
-        if cluster:
-            whole_shards = [[shard.absolute()] for shard in shards]
-            stats = cluster.reduce(partial(_statistics, layout), whole_shards, _merged, progress)
+        batches, head = read(), []
+        if _may_be_wide(shards, layout.width):
+            head = next(_gathered(_held(batches, method, recipe, svm), lambda: layout.width), [])
+        if head and is_wide(sum(len(rows.X) for rows in head), layout.width):
+            if cluster:
+                warnings.warn("fewer rows than features: fitting on this machine", stacklevel=1)
+            fitted = in_memory(head)
         else:
-            stats = _statistics(layout, shards, progress)
-        _check_classes(() if stats is None else stats.classes)
-        assert stats is not None
-        progress("Solving", None)
-        steps, n_rows = _fit_statistics(stats, method, recipe), stats.n_rows
-
-    projection = steps[-2 if svm else -1]
-    if (recipe.n_components or 0) > projection.n_components:
-        most = projection.n_components
-        warnings.warn(f"--n-components: {method.title} has only {most} here", stacklevel=1)
+            job = f"A fit on {layout.width:,} features"
+            memory.require(3 * layout.width**2, job, "Use fewer, or fewer rows than features.")
+            if cluster:
+                whole = [shard.absolute() for shard in shards]
+                stats = cluster.reduce(partial(_shard_statistics, layout), whole, _merged, progress)
+            else:
+                batches, head = chain(iter(head), batches), []  # so that the head can be freed
+                stats = _statistics(batches, layout.width)
+            progress("Solving", None)
+            fitted = _fit_statistics(stats, method, recipe)
     if layout.feature_names:
-        steps[0].feature_names_in_ = np.array(layout.feature_names, dtype=object)
-    model = make_pipeline(*steps) if len(steps) > 1 else projection
-    return Fitted(model, n_rows, projection.classes_, projection.n_components)
+        fitted.steps[0].feature_names_in_ = np.array(layout.feature_names, dtype=object)
+    return fitted
 
 
-def _statistics(
-    layout: Layout, shards: Sequence[Shard], progress: Progress = silent
-) -> ClassStats | None:
-    """None if there are no rows. A merge costs (K + D) x D, so batches grow with K and D."""
-    total, parts, n_waiting = None, [], 0
-    for rows in read_shards(shards, layout, progress):
+def fit_rows(
+    X: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    method: Method,
+    recipe: Recipe,
+    *,
+    svm: bool = False,
+    progress: Progress = silent,
+) -> Fitted:
+    """`fit` for rows that are in memory."""
+    X, before, chosen = np.ascontiguousarray(X), [], {}
+    _check_classes(classes := np.unique(labels))
+    if svm:
+        refuse_large_svm(len(X), X.shape[1], len(classes))
+    if recipe.needs_scaler(method):
+        before.append(StandardScaler().fit(X))
+        X = before[0].transform(X)
+    model = recipe.projection(method, len(X), X.shape[1], len(classes))
+    with advising_flags():
+        if recipe.tune:
+            chosen = recipe.search(method, X, labels, groups, partial(progress, "Tuning"))
+        progress("Fitting", None)
+        model.set_params(**chosen).fit(X, labels)
+    classifier = fit_svm(model.transform(X), labels, recipe.C) if svm else None
+    return Fitted(before, model, len(X), classifier, chosen)
+
+
+def _may_be_wide(shards: Sequence[Shard], width: int) -> bool:
+    """By the row counts that the files state. Text states none."""
+    counts = accumulate((shard.open().n_rows or 0 for shard in shards), initial=0)
+    return all(is_wide(n_rows, width) for n_rows in counts)
+
+
+def _gathered(batches: Iterable[Rows], size: Callable[[], int]) -> Iterator[list[Rows]]:
+    """Runs of batches with at least `size()` rows, but for the last."""
+    parts, n_rows = [], 0
+    for rows in batches:
         parts.append(rows)
-        n_waiting += len(rows.X)
-        if n_waiting >= layout.width + (2 * len(total.classes) if total else 0):
-            total, parts, n_waiting = _merged(total, _statistics_of(parts)), [], 0
-    return _merged(total, _statistics_of(parts)) if parts else total
+        if (n_rows := n_rows + len(rows.X)) >= size():
+            yield parts
+            parts, n_rows = [], 0
+    if parts:
+        yield parts
+
+
+def _shard_statistics(layout: Layout, shard: Shard) -> ClassStats | None:
+    return _statistics(read_shards([shard], layout, silent), layout.width)
+
+
+def _statistics(batches: Iterable[Rows], width: int) -> ClassStats | None:
+    """None if there are no rows. A merge costs (K + D) x D, so batches grow with K and D."""
+    total: ClassStats | None = None
+
+    def size() -> int:
+        return width + (2 * len(total.classes) if total else 0)
+
+    for parts in _gathered(batches, size):
+        total = _merged(total, _statistics_of(parts))
+    return total
 
 
 def _statistics_of(parts: Sequence[Rows]) -> ClassStats:
@@ -100,12 +177,13 @@ def _merged(a: ClassStats | None, b: ClassStats | None) -> ClassStats | None:
         return a + b if a and b else a or b
 
 
-def _fit_statistics(stats: ClassStats, method: Method, recipe: Recipe) -> list[Any]:
+def _fit_statistics(stats: ClassStats | None, method: Method, recipe: Recipe) -> Fitted:
+    _check_classes(() if stats is None else stats.classes)
+    assert stats is not None
     model = recipe.projection(method, stats.n_rows, len(stats.within), len(stats.classes))
     assert isinstance(model, LinearFDA)
-    free_of_units = model.whiten and model.ridge is None
-    if free_of_units or not recipe.standardize:
-        return [model.fit_from_stats(stats)]
+    if not recipe.needs_scaler(method):
+        return Fitted([], model.fit_from_stats(stats), stats.n_rows)
     # Two heavy rows, one deviation either side of the mean, have the data's mean and variance.
     deviation = np.sqrt(stats.between("total").diagonal() / stats.n_rows)
     scaler = StandardScaler().fit(
@@ -113,37 +191,46 @@ def _fit_statistics(stats: ClassStats, method: Method, recipe: Recipe) -> list[A
     )
     within = stats.within / np.outer(scaler.scale_, scaler.scale_)
     scaled = replace(stats, means=scaler.transform(stats.means), within=within)
-    return [scaler, model.fit_from_stats(scaled)]
+    return Fitted([scaler], model.fit_from_stats(scaled), stats.n_rows)
 
 
-def _held(batches: Iterable[Rows], method: Method, svm: bool) -> list[Rows]:
-    """All batches, unless their number alone rules the fit out."""
-    parts, n_rows = [], 0
+def _fit_landmarks(read: Callable[[], Iterable[Rows]], method: Method, recipe: Recipe) -> Fitted:
+    """Three passes: for the scale and the classes, for the landmarks, and for the statistics."""
+    scaler, classes, n_rows, width = StandardScaler(), set[Any](), 0, 0
+    for rows in read():
+        with naming_bad_values(rows):
+            require_finite(rows.X)
+        if recipe.standardize:
+            scaler.partial_fit(rows.X)
+        assert rows.labels is not None
+        classes.update(rows.labels.tolist())
+        n_rows, width = n_rows + len(rows.X), rows.X.shape[1]
+    _check_classes(list(classes))
+    model = recipe.projection(method, n_rows, width, len(classes))
+    assert isinstance(model, KernelFDA)
+
+    def batches() -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+        # A merge costs M x M, so batches grow with the M landmarks.
+        for rows in map(Rows.concatenate, _gathered(read(), lambda: 2 * (model.n_landmarks or 0))):
+            yield scaler.transform(rows.X) if recipe.standardize else rows.X, rows.labels
+
+    with advising_flags():
+        return Fitted([scaler] if recipe.standardize else [], model.fit_batches(batches), n_rows)
+
+
+def _held(batches: Iterable[Rows], method: Method, recipe: Recipe, svm: bool) -> Iterator[Rows]:
+    """Batches that are to be kept, until their number alone rules the fit out."""
+    n_rows = 0
     for rows in batches:
-        parts.append(rows)
         n_rows += len(rows.X)
         if svm:
             refuse_large_svm(n_rows, rows.X.shape[1], n_classes=2)
-        if method.uses_kernel:
+        if method.uses_kernel and not recipe.n_landmarks:
             job = f"An exact kernel fit on the first {n_rows:,} rows"
-            memory.require(2 * n_rows**2, job, "Use fewer rows, or no --kernel.")
-    if not parts:
-        _check_classes(())
-    return parts
-
-
-def _fit_rows(parts: Sequence[Rows], method: Method, recipe: Recipe, svm: bool) -> list[Any]:
-    rows = Rows.concatenate(parts)
-    X, labels, steps = np.ascontiguousarray(rows.X), rows.labels, []
-    assert labels is not None
-    _check_classes(classes := np.unique(labels))
-    if svm:
-        refuse_large_svm(len(X), X.shape[1], len(classes))
-    if recipe.standardize:
-        steps.append(StandardScaler().fit(X))
-        X = steps[0].transform(X)
-    model = recipe.projection(method, len(X), X.shape[1], len(classes)).fit(X, labels)
-    return [*steps, model, *([fit_svm(model.transform(X), labels, recipe.C)] if svm else [])]
+            memory.require(2 * n_rows**2, job, "Pass --n-landmarks 2000, which takes any number.")
+        n_floats = n_rows * rows.X[0].nbytes / 8
+        memory.require(n_floats, f"Holding the first {n_rows:,} rows", "Use fewer rows or columns.")
+        yield rows
 
 
 def _check_classes(classes: np.ndarray | Sequence[object]) -> None:

@@ -18,6 +18,7 @@ class Choice:
     features: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    group: str | None = None
 
     def columns(self, table: Table) -> Columns:
         return choose_columns(table, **vars(self))
@@ -40,6 +41,8 @@ class Layout:
         """The layout of the first table that has rows, or else of the first matrix."""
         if choice.label and (bare := [shard.path for shard in shards if is_npy(shard.path)]):
             raise ValueError(f"{bare[0]} has no named columns; give its classes with --labels FILE")
+        if choice.group and (bare := [shard.path for shard in shards if is_npy(shard.path)]):
+            raise ValueError(f"--group: {bare[0]} has no named columns")
         if (table := _first_table(shards, choice)) is None:
             matrix = Matrix(shards[0].path)
             return cls(str(matrix.path), matrix.width, Columns([]))

@@ -14,20 +14,8 @@ from mfda.batch.tasks import Task
 from mfda.io import atomic_write, refuse_overwriting
 from mfda.io.atomic import remove_drafts
 from mfda.io.prefetch import prefetched
-from mfda.io.results import Result, write_results
+from mfda.io.results import FORMATS, Result, format_of, write_results
 from mfda.io.shards import Shard
-
-_FORMATS = {".npy": "npy", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
-
-
-def format_of(path: Path) -> str:
-    """The output format that a file's name asks for."""
-    if (file_format := _FORMATS.get(path.suffix.lower())) is None:
-        raise ValueError(
-            f"-o {path}: end the name in .npy, .csv or .parquet, "
-            "or in / for a folder, or give --format"
-        )
-    return file_format
 
 
 def write_stream(
@@ -53,7 +41,7 @@ def write_stream(
     results = chain.from_iterable(by_shard())
     # Waiting for a cluster on another thread would keep Ctrl-C waiting too.
     with closing((result for result in results) if cluster else prefetched(results)) as ready:
-        write_results(file, file_format, ready, task.metadata)
+        write_results(file, file_format, ready, task.model.metadata)
 
 
 @dataclass(frozen=True)
@@ -102,7 +90,7 @@ def _plan(task: Task, shards: Sequence[Shard], folder: Path, file_format: str | 
         if folder.exists() and folder.samefile(shard.path.parent):
             raise ValueError(f"{folder} also holds the input; choose another place for the output")
         name = shard.path.with_suffix("") if shard.path.suffix.lower() == ".gz" else shard.path
-        usual = "parquet" if name.suffix.lower() == ".npz" else _FORMATS.get(name.suffix.lower())
+        usual = "parquet" if name.suffix.lower() == ".npz" else FORMATS.get(name.suffix.lower())
         _refuse_dropping_kept(task, chosen := file_format or usual or "csv")
         job = _Job(shard, folder / f"{name.stem}.{chosen}")
         if (other := jobs.setdefault(job.output.name.casefold(), job)) is not job:

@@ -26,6 +26,8 @@ class SavedModel:
     fingerprint: str
     identity: str
     """The fingerprint, extended to the classifier if that is to be used."""
+    frame_features: Any
+    """The first step of a model of recordings, which turns paths into frames; else None."""
     width: int
     feature_names: list[str]
     before: list[Any]
@@ -45,8 +47,14 @@ class SavedModel:
         names = list(getattr(steps[0], "feature_names_in_", ()))
         for step in steps:  # The layout matches the names, and the steps then see bare arrays.
             vars(step).pop("feature_names_in_", None)
-        last, width = places[-1], steps[0].n_features_in_
-        return cls(path, *digests, width, names, steps[:last], steps[last], steps[last + 1 :])
+        takes_audio = type(steps[0]).__module__.startswith("mfda.audio")
+        last, width = places[-1], 0 if takes_audio else steps[0].n_features_in_
+        first, before = (steps[0], steps[1:last]) if takes_audio else (None, steps[:last])
+        return cls(path, *digests, first, width, names, before, steps[last], steps[last + 1 :])
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return {"mfda.fingerprint": self.fingerprint}
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """The output of the last step that is not a classifier."""
@@ -95,7 +103,3 @@ class Task:
             source, keep = shard.open(), self.layout.columns.keep
             kept = source.no_rows(keep) if isinstance(source, Table) else pa.table({})
             yield Result(shard.path, kept, compute(np.zeros((1, self.model.width)))[:0])
-
-    @property
-    def metadata(self) -> dict[str, str]:
-        return {"mfda.fingerprint": self.model.fingerprint}

@@ -14,15 +14,17 @@ import warnings
 from collections.abc import Sequence
 
 from mfda import __version__
-from mfda.cli import demo, evaluate, fit, inspect, predict, transform
+from mfda.cli import demo, evaluate, features, fit, inspect, predict, study, transform
 
 _COMMANDS = {
     "demo": demo,
     "evaluate": evaluate,
+    "features": features,
     "fit": fit,
     "transform": transform,
     "predict": predict,
     "inspect": inspect,
+    "study": study,
 }
 
 

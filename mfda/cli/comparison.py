@@ -1,24 +1,40 @@
-"""What `evaluate` and `demo` share: choosing methods, running them and showing the results."""
+"""Choosing methods to compare, running them and showing the results."""
 
 import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mfda.cli import options, values
 from mfda.studies.methods import CLASSIFIERS, DEFAULT_FOLDS, METHODS
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
     from rich.table import Table
 
-    from mfda.io import Columns, Rows
-    from mfda.studies.evaluation import Evaluation
+    from mfda.studies.evaluation import Evaluation, LearntFeatures
     from mfda.studies.splits import Split
 
 
-def add_comparison_options(parser: ArgumentParser, default_out: Path | None = None) -> None:
+class Problem(NamedTuple):
+    """Data to compare the methods on, and what to say about it."""
+
+    X: "np.ndarray | LearntFeatures"
+    labels: "np.ndarray"
+    groups: "np.ndarray | None"
+    splits: Sequence["Split"]
+    places: "pa.Table"
+    """One column that says where each row comes from. Its name says what a row is."""
+    facts: dict[str, Any]
+    """For the JSON report."""
+    feature_lines: Sequence[str]
+    notes: Sequence[str] = ()
+
+
+def add_comparison_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("comparison")
     group.add_argument(
         "--methods",
@@ -38,9 +54,7 @@ def add_comparison_options(parser: ArgumentParser, default_out: Path | None = No
     group.add_argument(
         "--folds", type=values.integer(2), metavar="N", help=f"(default: {DEFAULT_FOLDS})"
     )
-    group.add_argument(
-        "--seed", type=values.integer(0), default=0, help="shuffles the folds (default: 0)"
-    )
+    options.add_seed_option(group)
     options.add_model_options(parser)
 
     group = parser.add_argument_group("output")
@@ -49,21 +63,12 @@ def add_comparison_options(parser: ArgumentParser, default_out: Path | None = No
         "-o",
         "--out",
         type=Path,
-        default=default_out,
         metavar="DIR",
-        help="write results, predictions, a confusion matrix and a plot of the projections here"
-        + (f" (default: {default_out})" if default_out else ""),
+        help="write results, predictions, a confusion matrix and a plot of the projections here",
     )
 
 
-def compare(
-    args: Namespace,
-    source: str,
-    columns: "Columns",
-    rows: "Rows",
-    splits: Sequence["Split"],
-    test: Path | None = None,
-) -> None:
+def compare(args: Namespace, problem: Problem) -> None:
     """Evaluate the methods that `args` asks for, then print and write the results."""
     from mfda.cli.terminal import console, progress_bar
     from mfda.studies.evaluation import Settings, evaluate
@@ -72,67 +77,71 @@ def compare(
         methods=args.methods,
         between=args.between,
         classifiers=args.classifier or tuple(CLASSIFIERS),
-        n_components=args.n_components,
-        standardize=args.standardize,
-        C=args.C,
-        model_params=options.model_params(args),
-        kernel_params=options.kernel_params(args),
+        **options.recipe_fields(args),
     )
-    assert rows.labels is not None
+    X, labels, splits = problem.X, problem.labels, problem.splits
     report: dict[str, Any] = {
-        "data": source,
-        "test": test and str(test),
-        "label": columns.label,
-        "group": columns.group,
-        "features": columns.features,
-        "left_out": {"without_numbers": columns.without_numbers, "row_index": columns.index},
-        "n_rows": len(rows.X),
+        "data": str(args.data),
+        "test": args.test and str(args.test),
+        **problem.facts,
+        "n_rows": len(labels),
         "n_tested": sum(len(split.test) for split in splits),
-        "n_features": rows.X.shape[1],
-        "n_classes": len(set(rows.labels)),
+        "n_features": X.shape[1],
+        "n_classes": len(set(labels)),
         "n_folds": len(splits),
-        "settings": {**asdict(settings), "seed": args.seed},
+        "settings": asdict(settings),
     }
     if args.out:
         args.out.mkdir(parents=True, exist_ok=True)
     screen = console(stderr=args.json)
     if not args.json:
-        screen.print(*_description(report), sep="\n", soft_wrap=True)
+        screen.print(*_description(report, problem), sep="\n", soft_wrap=True)
 
     with progress_bar() as progress:
-        evaluation = evaluate(rows.X, rows.labels, splits, settings, progress)
+        evaluation = evaluate(X, labels, splits, settings, progress, problem.groups)
     report["results"] = [result.record() for result in evaluation.results]
-    report["notes"] = evaluation.notes
+    report["notes"] = notes = [*problem.notes, *evaluation.notes]
 
     if args.json:
         print(json.dumps(report, indent=2))
     else:
         screen.print(_results_table(evaluation))
-    for note in evaluation.notes:
+        for line in _tuning_lines(evaluation):
+            screen.print(line, soft_wrap=True)
+    for note in notes:
         screen.print(note, style="yellow", soft_wrap=True)
     if args.out:
         from mfda.studies.evaluation_files import FILE_NAMES, write_evaluation
 
-        write_evaluation(args.out, evaluation, report, rows.numbers)
+        write_evaluation(args.out, evaluation, report, problem.places)
         screen.print(f"Wrote to {args.out}: {', '.join(FILE_NAMES)}", soft_wrap=True)
 
 
-def _description(report: dict[str, Any]) -> list[str]:
-    from mfda.cli.terminal import column_lines
-
-    left_out = report["left_out"]
+def _description(report: dict[str, Any], problem: Problem) -> list[str]:
+    rows = f"{problem.places.column_names[0]}s"
     lines = [
-        f"Data: {report['data']}, {report['n_rows']:,} rows",
-        f"Label: {report['label']}, {report['n_classes']:,} classes",
-        *column_lines(report["features"], left_out["without_numbers"], left_out["row_index"]),
+        f"Data: {report['data']}, {report['n_rows']:,} {rows}",
+        f"Label: {report['label'] or 'the subfolder'}, {report['n_classes']:,} classes",
+        *problem.feature_lines,
     ]
     if report["test"]:
-        test = f"the {report['n_tested']:,} of these rows that come from {report['test']}"
+        test = f"the {report['n_tested']:,} of these {rows} that come from {report['test']}"
     else:
         test = f"{report['n_folds']}-fold cross-validation"
     if report["group"]:
         test += f", no {report['group']} on both sides"
     return [*lines, f"Test: {test}"]
+
+
+def _tuning_lines(evaluation: "Evaluation") -> list[str]:
+    """What was chosen in each fold. The three scatters share a search."""
+    searches = {r.method.uses_kernel: r.chosen for r in evaluation.results if r.chosen}
+    return [
+        f"Tuned {name} of the {'kernel' if uses_kernel else 'linear'} methods, by fold: "
+        + ", ".join(f"{chosen[name]:.3g}" for chosen in folds)
+        for uses_kernel, folds in searches.items()
+        for name in folds[0]
+    ]
 
 
 def _results_table(evaluation: "Evaluation") -> "Table":

@@ -1,40 +1,66 @@
 """mfda evaluate"""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mfda.cli import comparison, options
+from mfda.cli import comparison, options, recordings
 
-SUMMARY = "compare accuracy on a table's raw features and after each projection"
+if TYPE_CHECKING:
+    import numpy as np
+
+    from mfda.studies.splits import Split
+
+SUMMARY = "compare accuracy on raw features and after each projection, for a table or recordings"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or .npz file")
-    options.add_label_option(options.add_column_options(parser), required=True)
+    parser.add_argument(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a CSV, TSV, Parquet or .npz file of features; or recordings: "
+        "a folder with a subfolder for each class, or a table with a path column",
+    )
+    options.add_label_option(options.add_column_options(parser))
     group = parser.add_argument_group("test rows")
     group.add_argument(
         "--group", metavar="COL", help="never test on a group, such as a speaker, seen in training"
     )
     group.add_argument(
-        "--test", type=Path, metavar="FILE", help="a fixed test table, in place of cross-validation"
+        "--test", type=Path, metavar="DATA", help="a fixed test set, in place of cross-validation"
     )
     comparison.add_comparison_options(parser)
+    recordings.add_options(parser)
     options.add_format_options(parser)
 
 
 def run(args: Namespace) -> None:
-    from mfda.io import Columns, Rows, choose_columns, refuse_overwriting
+    from threadpoolctl import threadpool_limits
 
     if args.test and args.folds:
         raise ValueError("--test replaces cross-validation, so it cannot go with --folds")
+    read = _read_recordings if recordings.are_given(args, args.data) else _read_table
+    with threadpool_limits(getattr(args, "n_threads", None)):
+        comparison.compare(args, read(args))
+
+
+def _read_table(args: Namespace) -> comparison.Problem:
+    import pyarrow as pa
+
+    from mfda.cli.terminal import column_lines
+    from mfda.io import Columns, Rows, choose_columns
+
     table = options.open_table(args.data, args)
+    if not args.label:
+        raise ValueError(f"name the column of classes in {args.data} with --label")
     columns = choose_columns(
         table, label=args.label, group=args.group, features=args.features, drop=args.drop
     )
+    _protect(args, recordings.input_files([args.data, args.test]))
     rows = table.read(columns)
-
-    from mfda.studies.splits import cross_validation, fixed_test
-
+    n_train = len(rows.X)
     if args.test:
         needed = Columns(columns.features, columns.label, columns.group)
         test = options.open_table(args.test, args).read(needed)
@@ -43,14 +69,97 @@ def run(args: Namespace) -> None:
                 f"{args.test} has {test.X.shape[1]} values in a row, "
                 f"but {args.data} has {rows.X.shape[1]}"
             )
-        n_train, rows = len(rows.X), Rows.concatenate([rows, test])
-        splits = fixed_test(n_train, len(test.X), rows.groups)
-    else:
-        assert rows.labels is not None
-        splits = cross_validation(rows.labels, rows.groups, args.folds, args.seed)
+        rows = Rows.concatenate([rows, test])
+    assert rows.labels is not None
+    facts = {
+        "label": columns.label,
+        "group": columns.group,
+        "features": columns.features,
+        "left_out": {"without_numbers": columns.without_numbers, "row_index": columns.index},
+    }
+    return comparison.Problem(
+        rows.X,
+        rows.labels,
+        rows.groups,
+        _splits(args, rows.labels, rows.groups, n_train),
+        pa.table({"row": rows.numbers}),
+        facts,
+        column_lines(columns.features, columns.without_numbers, columns.index),
+    )
+
+
+def _read_recordings(args: Namespace) -> comparison.Problem:
+    import numpy as np
+    import pyarrow as pa
+
+    from mfda.batch.audio import NAME_COLUMN, FoldSupervectors, supervectors
+    from mfda.cli.terminal import progress_bar
+    from mfda.io.recordings import Recordings, shared_file
+    from mfda.studies.confounds import note_formats
+
+    sources = [args.data, *([args.test] if args.test else [])]
+    sets = [recordings.find(args, [source], labelled=True) for source in sources]
+    background = recordings.find_background(args)
+    if twice := shared_file(*(found.paths for found in sets)):
+        raise ValueError(f"{twice} is in both the training and the test recordings")
+    if background and (twice := shared_file(background.paths, sets[-1].paths)):
+        raise ValueError(
+            f"{twice} is to be tested, so it cannot be in --ubm; "
+            "give other recordings, or leave --ubm out to fit it on the training ones"
+        )
+    _protect(args, recordings.input_files([*sources, args.ubm], *sets, background))
+
+    with progress_bar() as progress:
+        reader, supervector = recordings.front_end(args, background, progress)
+        if background:
+            read = (supervectors(reader, found, supervector, is_fitted=True) for found in sets)
+            usable, matrices = zip(*read, strict=True)
+            X: np.ndarray | FoldSupervectors = np.concatenate(matrices)
+        else:
+            usable, frames = zip(*map(reader.read, sets), strict=True)
+            X = FoldSupervectors([each for part in frames for each in part], supervector)
+    found = Recordings.concatenate(usable)
+    assert found.labels is not None
+    groups = found.columns.get(args.group)
+    front_end = {
+        "n_coeffs": reader.features.n_coeffs,
+        "sample_rate": reader.features.sample_rate,
+        "n_mixtures": supervector.n_components,
+        "relevance": supervector.relevance,
+        "ubm": args.ubm and str(args.ubm),
+    }
+    line = (
+        "Features ({width:,}): supervectors of {n_coeffs} MFCCs and {n_mixtures} mixtures, "
+        "with the UBM fitted on {source}"
+    ).format(width=X.shape[1], source=args.ubm or "training recordings only", **front_end)
+    notes = note_formats(found.paths, found.labels)
+    if reader.skipped:
+        notes.append(f"Recordings skipped as bad: {len(reader.skipped):,}.")
+    return comparison.Problem(
+        X,
+        found.labels,
+        groups,
+        _splits(args, found.labels, groups, len(usable[0])),
+        pa.table({NAME_COLUMN: found.names}),
+        {"label": args.label, "group": args.group, "audio": front_end, "skipped": reader.skipped},
+        [line],
+        notes,
+    )
+
+
+def _splits(
+    args: Namespace, labels: "np.ndarray", groups: "np.ndarray | None", n_train: int
+) -> list["Split"]:
+    from mfda.studies.splits import cross_validation, fixed_test
+
+    if args.test:
+        return fixed_test(n_train, len(labels) - n_train, groups)
+    return cross_validation(labels, groups, args.folds, args.seed)
+
+
+def _protect(args: Namespace, inputs: Iterable[Path]) -> None:
     if args.out:
+        from mfda.io import refuse_overwriting
         from mfda.studies.evaluation_files import FILE_NAMES
 
-        outputs = [args.out / name for name in FILE_NAMES]
-        refuse_overwriting(filter(None, [args.data, args.test]), outputs)
-    comparison.compare(args, str(args.data), columns, rows, splits, args.test)
+        refuse_overwriting(inputs, [args.out / name for name in FILE_NAMES])

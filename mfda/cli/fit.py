@@ -1,17 +1,21 @@
 """mfda fit"""
 
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mfda.cli import options
-from mfda.studies.methods import CLASSIFIERS, METHODS
+from mfda.cli import options, recordings
+from mfda.studies.methods import CLASSIFIERS, METHODS, Method
 
 if TYPE_CHECKING:
+    from mfda.batch.fitting import Fitted
     from mfda.io.shards import Shard
+    from mfda.studies.recipe import Recipe
 
-SUMMARY = "fit a model on files of any size, and save it"
+SUMMARY = "fit a model on files of any size or on recordings, and save it"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="leave out what grows with the classes; the model can transform but not predict",
     )
     group = options.add_column_options(parser)
-    options.add_label_option(group, required=False)
+    options.add_label_option(group)
+    group.add_argument("--group", metavar="COL", help="kept whole in the folds of --tune")
     group.add_argument(
         "--labels",
         type=Path,
@@ -41,6 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="gaussian (default) streams; svm holds the rows in memory",
     )
     options.add_penalty_option(group)
+    options.add_seed_option(parser.add_argument_group("randomness"))
+    recordings.add_options(parser)
     options.add_cluster_options(parser)
     options.add_format_options(parser)
 
@@ -49,54 +56,79 @@ def run(args: Namespace) -> None:
     from threadpoolctl import threadpool_limits
 
     from mfda import save
+    from mfda.io.names import note_lookalikes
+    from mfda.studies.recipe import Recipe
+
+    fields = options.recipe_fields(args)
+    # The threads belong to this run, not to the saved model.
+    n_threads = fields["model_params"].pop("n_threads", None)
+    recipe = Recipe(**fields)
+    _check_flags(args, recipe)
+    kind = (args.between or "classic", "kernel" in args)
+    method = next(m for m in METHODS.values() if (m.between, m.uses_kernel) == kind)
+    fit = _fit_recordings if recordings.are_given(args, args.data[0]) else _fit_shards
+    with threadpool_limits(n_threads):
+        fitted = fit(args, method, recipe)
+    save(fitted.model, args.out, projection_only=args.projection_only)
+
+    projection = fitted.projection
+    if (args.n_components or 0) > (width := projection.n_components):
+        warnings.warn(f"--n-components: {method.title} has only {width} here", stacklevel=1)
+    _say(
+        *note_lookalikes(projection.classes_.tolist()),
+        *(f"Tuned {name}: {value:.3g}" for name, value in fitted.chosen.items()),
+        f"Wrote {args.out}: {method.title} from {projection.n_features_in_:,} to {width:,} "
+        f"dimensions, fitted on {fitted.n_rows:,} rows of {len(projection.classes_):,} classes",
+    )
+
+
+def _fit_shards(args: Namespace, method: Method, recipe: "Recipe") -> "Fitted":
     from mfda.batch.cluster import connect
     from mfda.batch.fitting import fit
     from mfda.batch.layout import Choice, Layout
     from mfda.cli.terminal import column_lines, progress_bar
     from mfda.io.atomic import check_output
-    from mfda.io.names import note_lookalikes
-    from mfda.studies.recipe import Recipe
 
-    _check_flags(args)
+    if not (args.label or args.labels):
+        raise ValueError("name the classes: --label COL for a table, --labels FILE for .npy")
     shards = _labelled_shards(args)
     label_files = [shard.labels.path for shard in shards if shard.labels]
     check_output(args.out, [*(shard.path for shard in shards), *label_files])
     label = None if args.labels else args.label
-    layout = Layout.of_data(shards, Choice(label, args.features, args.drop))
+    layout = Layout.of_data(shards, Choice(label, args.features, args.drop, group=args.group))
     if (columns := layout.columns).features:
         _say(*column_lines(columns.features, columns.without_numbers, columns.index))
-
-    kind = (args.between or "classic", "kernel" in args)
-    method = next(m for m in METHODS.values() if (m.between, m.uses_kernel) == kind)
-    params = options.model_params(args)
-    n_threads = params.pop("n_threads", None)  # It belongs to this run, not to the saved model.
-    recipe = Recipe(
-        n_components=args.n_components,
-        standardize=args.standardize,
-        C=args.C,
-        model_params=params,
-        kernel_params=options.kernel_params(args),
-    )
     svm = args.classifier == "svm"
-    with (
-        threadpool_limits(n_threads),
-        connect(args.scheduler, args.workers) as cluster,
-        progress_bar() as progress,
-    ):
-        fitted = fit(shards, layout, method, recipe, svm=svm, cluster=cluster, progress=progress)
-    save(fitted.model, args.out, projection_only=args.projection_only)
-    _say(
-        *note_lookalikes(fitted.classes.tolist()),
-        f"Wrote {args.out}: {method.title} from {layout.width:,} to {fitted.n_components:,} "
-        f"dimensions, fitted on {fitted.n_rows:,} rows of {len(fitted.classes):,} classes",
-    )
+    with connect(args.scheduler, args.workers) as cluster, progress_bar() as progress:
+        return fit(shards, layout, method, recipe, svm=svm, cluster=cluster, progress=progress)
 
 
-def _check_flags(args: Namespace) -> None:
-    if not (args.label or args.labels):
-        raise ValueError("name the classes: --label COL for a table, --labels FILE for .npy")
-    if "kernel" not in args and (stray := options.kernel_params(args)):
-        raise ValueError(f"--{next(iter(stray))} needs --kernel")
+def _fit_recordings(args: Namespace, method: Method, recipe: "Recipe") -> "Fitted":
+    from mfda.batch.audio import supervectors
+    from mfda.batch.fitting import fit_rows
+    from mfda.cli.terminal import progress_bar
+    from mfda.io.atomic import check_output
+    from mfda.studies.confounds import note_formats
+
+    found = recordings.find(args, args.data, labelled=True)
+    background = recordings.find_background(args)
+    check_output(args.out, recordings.input_files([*args.data, args.ubm], found, background))
+    with progress_bar() as progress:
+        reader, supervector = recordings.front_end(args, background, progress)
+        found, X = supervectors(reader, found, supervector, is_fitted=background is not None)
+        assert found.labels is not None
+        fitted = fit_rows(
+            X, found.labels, found.columns.get(args.group), method, recipe,
+            svm=args.classifier == "svm", progress=progress,
+        )  # fmt: skip
+    for note in note_formats(found.paths, found.labels):
+        _say(note)
+    return replace(fitted, before=[reader.features, supervector, *fitted.before])
+
+
+def _check_flags(args: Namespace, recipe: "Recipe") -> None:
+    if "kernel" not in args:
+        options.refuse(args, *recipe.kernel_params, reason="needs --kernel")
     if args.projection_only and args.classifier == "svm":
         raise ValueError("--projection-only keeps no classifier, so it cannot go with an SVM")
 

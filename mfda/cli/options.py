@@ -1,15 +1,17 @@
 """Groups of options that commands share, each beside the function that reads it."""
 
+import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, _ArgumentGroup
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from mfda.cli import values
 from mfda.studies.methods import DEFAULT_WIDTH
 
 if TYPE_CHECKING:
-    from mfda.io import Table
+    from mfda.io import Table, TextFormat
     from mfda.io.shards import Shard
 
 
@@ -27,10 +29,16 @@ def add_format_options(parser: ArgumentParser) -> None:
     )
 
 
-def open_table(path: Path, args: Namespace) -> "Table":
-    from mfda.io import Table, TextFormat
+def text_format(args: Namespace) -> "TextFormat":
+    from mfda.io import TextFormat
 
-    return Table(path, TextFormat(args.encoding, args.delimiter, args.decimal))
+    return TextFormat(args.encoding, args.delimiter, args.decimal)
+
+
+def open_table(path: Path, args: Namespace) -> "Table":
+    from mfda.io import Table
+
+    return Table(path, text_format(args))
 
 
 def add_data_argument(parser: ArgumentParser) -> None:
@@ -39,17 +47,49 @@ def add_data_argument(parser: ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="DATA",
-        help=".npy, .npz, CSV, TSV or Parquet files, or folders of them",
+        help=".npy, .npz, CSV, TSV or Parquet files, or folders of them; or recordings",
     )
 
 
 def find_shards(args: Namespace, ignore: Sequence[Path]) -> list["Shard"]:
     """The files of DATA, but for those in its folders that play another part."""
-    from mfda.io import TextFormat
     from mfda.io.shards import Shard, find_files
 
-    text_format = TextFormat(args.encoding, args.delimiter, args.decimal)
-    return [Shard(path, text_format) for path in find_files(args.data, ignore)]
+    return [Shard(path, text_format(args)) for path in find_files(args.data, ignore)]
+
+
+def add_output_options(parser: ArgumentParser, out_help: str) -> _ArgumentGroup:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "-o", "--out", metavar="OUT", help=f"{out_help} (default: CSV on standard output)"
+    )
+    group.add_argument(
+        "--format", choices=("npy", "csv", "parquet"), help="(default: as the files' names say)"
+    )
+    return group
+
+
+def prints_to_terminal(args: Namespace) -> bool:
+    return args.out in (None, "-") and sys.stdout.isatty()
+
+
+@contextmanager
+def output_stream(args: Namespace, inputs: Sequence[Path]) -> Iterator[tuple[BinaryIO, str]]:
+    """The one file of -o, or else standard output, and its format."""
+    from mfda.io.atomic import atomic_write, check_output
+    from mfda.io.results import format_of
+
+    if args.out in (None, "-"):
+        if args.format not in (None, "csv"):
+            raise ValueError(f"--format {args.format} needs -o: standard output is always CSV")
+        yield sys.stdout.buffer, "csv"
+        return
+    check_output(out := Path(args.out), inputs)
+    if (file_format := args.format or format_of(out)) == "npy":
+        reason = "needs columns that a .npy file has no room for; write CSV or Parquet"
+        refuse(args, "keep", "label", "skip_bad", reason=reason)
+    with atomic_write(out) as file:
+        yield file, file_format
 
 
 def add_cluster_options(parser: ArgumentParser) -> _ArgumentGroup:
@@ -79,8 +119,19 @@ def add_penalty_option(group: _ArgumentGroup) -> None:
     )
 
 
-def add_label_option(group: _ArgumentGroup, *, required: bool) -> None:
-    group.add_argument("--label", required=required, metavar="COL", help="the column of classes")
+def add_label_option(group: _ArgumentGroup) -> None:
+    group.add_argument("--label", metavar="COL", help="a table's column of classes")
+
+
+def add_keep_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--keep",
+        type=values.names,
+        action="extend",
+        default=[],
+        metavar="COLS",
+        help="names or globs of columns to copy to the output",
+    )
 
 
 def add_column_options(parser: ArgumentParser) -> _ArgumentGroup:
@@ -132,6 +183,11 @@ def add_model_options(parser: ArgumentParser, kernel_help: str = "(default: rbf)
         metavar="EPSILON",
         help="added to the diagonal of the within-class scatter, in place of shrinkage",
     )
+    regulariser.add_argument(
+        "--tune",
+        action="store_true",
+        help="choose the shrinkage, and a kernel's gamma, by cross-validation on the training rows",
+    )
     group.add_argument(
         "--no-whiten", dest="whiten", action="store_false", help="use directions of unit length"
     )
@@ -149,17 +205,39 @@ def add_model_options(parser: ArgumentParser, kernel_help: str = "(default: rbf)
     group.add_argument(
         "--coef0", type=values.number("a number"), help="of the poly kernel (default: 1)"
     )
+    group.add_argument(
+        "--n-landmarks",
+        type=values.integer(2),
+        metavar="M",
+        help="base a kernel on M of the training rows, for large data (default: all)",
+    )
     add_threads_option(group)
 
 
-def model_params(args: Namespace) -> dict[str, Any]:
-    """The given parameters that `LinearFDA` and `KernelFDA` share."""
-    return _given(args, "shrinkage", "ridge", "whiten", "n_threads")
+def add_seed_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--seed",
+        type=values.integer(0),
+        default=0,
+        metavar="N",
+        help="of all random choices: folds, landmarks and the UBM (default: 0)",
+    )
 
 
-def kernel_params(args: Namespace) -> dict[str, Any]:
-    return _given(args, "kernel", "gamma", "degree", "coef0")
+def recipe_fields(args: Namespace) -> dict[str, Any]:
+    """The arguments of a `Recipe`."""
+    return given(args, "n_components", "standardize", "C", "tune", "seed") | {
+        "model_params": given(args, "shrinkage", "ridge", "whiten", "n_threads"),
+        "kernel_params": given(args, "kernel", "gamma", "degree", "coef0", "n_landmarks"),
+    }
 
 
-def _given(args: Namespace, *names: str) -> dict[str, Any]:
+def given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if name in args}
+
+
+def refuse(args: Namespace, *names: str, reason: str) -> None:
+    """Raise ValueError if one of these options was given."""
+    for name, value in given(args, *names).items():
+        if not (value is None or value is False or value == []):
+            raise ValueError(f"--{name.replace('_', '-')} {reason}")

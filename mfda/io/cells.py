@@ -63,6 +63,14 @@ def hold_numbers(columns: Sequence[pa.Array]) -> list[bool]:
     ]
 
 
+def holds_fractions(cells: pa.Array) -> bool:
+    """Whether a column has lists, or a number that is not whole."""
+    if pa.types.is_nested(cells.type):
+        return True
+    fraction = r"^\[|^[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?$"
+    return pc.match_substring_regex(trimmed(cells.cast(pa.string())), fraction).true_count > 0
+
+
 def to_labels(cells: pa.Array) -> np.ndarray:
     """Cells as trimmed text with plain, single spaces. Only an empty cell is missing."""
     if pa.types.is_nested(cells.type):

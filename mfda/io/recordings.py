@@ -40,6 +40,24 @@ class Recordings:
     def __len__(self) -> int:
         return len(self.paths)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["Recordings"]) -> "Recordings":
+        """There are labels only if every part has them."""
+        if len(parts) == 1:
+            return parts[0]
+        labels = [part.labels for part in parts if part.labels is not None]
+        try:
+            kept = pa.concat_tables([pa.table(p.kept) for p in parts], promote_options="default")
+        except pa.ArrowException as error:
+            raise ValueError(f"the tables' kept columns differ: {error}") from None
+        return cls(
+            [path for part in parts for path in part.paths],
+            [name for part in parts for name in part.names],
+            np.concatenate(labels) if len(labels) == len(parts) else None,
+            {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns},
+            {name: kept[name] for name in kept.column_names},
+        )
+
     def take(self, rows: Sequence[int] | np.ndarray) -> "Recordings":
         rows = np.asarray(rows, np.intp)
         return Recordings(
@@ -72,6 +90,16 @@ def list_recordings(
             "name a table with a path column, or let the subfolders be the classes"
         )
     return _in_folder(source) if source.is_dir() else Recordings([source], [_text(source)])
+
+
+def shared_file(*lists: Sequence[Path]) -> Path | None:
+    """A file that is in two of the lists, under whatever name."""
+    owners: dict[str, int] = {}
+    for index, paths in enumerate(lists if len(lists) > 1 else ()):
+        for path in paths:
+            if owners.setdefault(os.path.realpath(path), index) != index:
+                return path
+    return None
 
 
 def is_audio(path: Path | str) -> bool:
@@ -134,7 +162,7 @@ def _in_table(
         place = f"{table.path}, row {number}, column {path_column!r}"
         if not name:
             raise ValueError(f"{place}: the cell is empty")
-        if (first := first_rows.setdefault(os.path.abspath(path), number)) != number:
+        if (first := first_rows.setdefault(os.path.realpath(path), number)) != number:
             raise ValueError(f"{place}: {name} is also in row {first}; list each recording once")
     texts = {name: np.asarray(table.read(Columns([], name)).labels) for name in columns}
     return Recordings(paths, names, rows.labels, texts, {name: rows.kept[name] for name in keep})

@@ -11,6 +11,7 @@ import pyarrow as pa
 from mfda.io.csv_output import stream_csv
 
 ROW_GROUP_BYTES = 16 << 20
+FORMATS = {".npy": "npy", ".csv": "csv", ".parquet": "parquet", ".pq": "parquet"}
 
 
 class Result(NamedTuple):
@@ -20,15 +21,25 @@ class Result(NamedTuple):
     kept: pa.Table
     values: np.ndarray
     """A matrix of coordinates, or a vector of records."""
+    prefix: str = "fda"
+    """Of the names of a matrix's columns."""
 
     def table(self) -> pa.Table:
         if names := self.values.dtype.names:
             columns = {name: self.values[name] for name in names}
         else:
-            columns = {f"fda{i}": column for i, column in enumerate(self.values.T.copy(), 1)}
+            numbered = enumerate(self.values.T.copy(), 1)
+            columns = {f"{self.prefix}{number}": column for number, column in numbered}
         if clash := columns.keys() & self.kept.column_names:
             raise ValueError(f"--keep: the output has a column {clash.pop()!r} of its own")
         return pa.table(dict(zip(self.kept.column_names, self.kept.columns, strict=True)) | columns)
+
+
+def format_of(path: Path) -> str:
+    """The output format that a file's name asks for."""
+    if (file_format := FORMATS.get(path.suffix.lower())) is None:
+        raise ValueError(f"-o {path}: end the name in .npy, .csv or .parquet, or give --format")
+    return file_format
 
 
 def write_results(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -12,12 +12,22 @@ from sklearn.preprocessing import StandardScaler
 from mfda import KernelFDA, LinearFDA
 from mfda.io.names import listed, note_lookalikes
 from mfda.studies.methods import CLASSIFIERS, METHODS, Method
-from mfda.studies.recipe import Recipe
-from mfda.studies.splits import Split
+from mfda.studies.recipe import Recipe, advising_flags
+from mfda.studies.splits import Split, check_splits
 from mfda.studies.svm import fit_svm, refuse_large_svm
 
 MAX_KERNEL_ROWS = 5000
 """Exact kernel fits take time cubic in the training rows, so past this they run only if named."""
+
+
+class LearntFeatures(Protocol):
+    """Features that are themselves fitted, and so differ from split to split."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def of_split(self, split: Split) -> tuple[np.ndarray, np.ndarray]:
+        """The training and the test matrix, with nothing fitted on the test rows."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +49,12 @@ class Result:
     classifier: str
     predictions: list[np.ndarray] = field(default_factory=list)
     accuracies: list[float] = field(default_factory=list)
+    chosen: list[dict[str, float]] = field(default_factory=list)
+    """What tuning chose, if there was any."""
+    n_right: int = 0
     dimensions: int = 0
     seconds: float = 0.0
-    """Fitting and predicting over all splits, the projection included."""
+    """Fitting and predicting over all splits, the projection and its tuning included."""
 
     @property
     def title(self) -> str:
@@ -57,11 +70,13 @@ class Result:
             "spread": self.spread,
             "seconds": round(self.seconds, 4),
             "fold_accuracies": self.accuracies,
+            "fold_chosen": self.chosen,
         }
 
     @property
     def accuracy(self) -> float:
-        return float(np.mean(self.accuracies))
+        """The share of all tested rows that are right."""
+        return self.n_right / sum(map(len, self.predictions))
 
     @property
     def spread(self) -> float | None:
@@ -92,23 +107,27 @@ class Evaluation:
 
 
 def evaluate(
-    X: np.ndarray,
+    X: np.ndarray | LearntFeatures,
     labels: np.ndarray,
     splits: Sequence[Split],
     settings: Settings | None = None,
     progress: Callable[[str, float], None] = lambda step, fraction_done: None,
+    groups: np.ndarray | None = None,
 ) -> Evaluation:
-    """Score every chosen method on the same splits, fitting nothing on a split's test rows."""
+    """Score every chosen method on the same splits, fitting nothing on a split's test rows.
+
+    Tuning keeps `groups` whole in its own folds.
+    """
     settings = settings or Settings()
-    if (largest := float(max(X.max(), -X.min()))) > 1e150:
+    if isinstance(X, np.ndarray) and (largest := float(max(X.max(), -X.min()))) > 1e150:
         raise ValueError(f"a feature reaches {largest:.3g}, which is too large to square")
     classes, y = np.unique(labels, return_inverse=True)
-    notes = [*_check_classes(classes, y, splits), *note_lookalikes(classes)]
+    notes = [*check_splits(classes, y, splits), *note_lookalikes(classes)]
     evaluation = Evaluation(classes, y, splits, notes=notes)
     n_train = max(len(split.train) for split in splits)
     if "svm" in settings.classifiers:
         refuse_large_svm(n_train, X.shape[1], len(classes))
-    plan = _plan(settings)
+    plan = _plan(settings, notes)
 
     def leave_out_kernels(reason: str) -> None:
         kernels = [method for method in plan if method.uses_kernel]
@@ -117,17 +136,20 @@ def evaluate(
             del plan[method]
             evaluation.views.pop(method, None)
 
-    if settings.methods is None and n_train > MAX_KERNEL_ROWS:
+    is_slow = n_train > MAX_KERNEL_ROWS and not settings.n_landmarks
+    if is_slow and settings.methods is None:
         leave_out_kernels(
             f"exact kernel methods are slow past {MAX_KERNEL_ROWS:,} training rows, and there "
-            f"are {n_train:,}. Name them in --methods to run them anyway."
+            f"are {n_train:,}. Pass --n-landmarks 1000, or name them in --methods to run them."
         )
     for index, split in enumerate(splits):
-        fold = _Fold(X, y, split, settings)
+        progress("Features", index / len(splits))
+        fold = _Fold(X, y, groups, split, settings)
         for step, (method, results) in enumerate(list(plan.items())):
             progress(method.title, (index + step / len(plan)) / len(splits))
             try:
-                view = fold.run(method, results)
+                with advising_flags():
+                    view = fold.run(method, results)
             except MemoryError as error:
                 if settings.methods is not None or not method.uses_kernel:
                     raise
@@ -140,7 +162,7 @@ def evaluate(
     return evaluation
 
 
-def _plan(settings: Settings) -> dict[Method, list[Result]]:
+def _plan(settings: Settings, notes: list[str]) -> dict[Method, list[Result]]:
     """Empty results for each method to run.
 
     The Gaussian rule does not depend on the scatter, so it is scored once for the linear methods
@@ -152,6 +174,11 @@ def _plan(settings: Settings) -> dict[Method, list[Result]]:
         if settings.methods is not None and method.name not in settings.methods:
             continue
         if settings.between and method.between not in (None, settings.between):
+            if settings.methods is not None:
+                raise ValueError(
+                    f"--methods names {method.name}, whose scatter is {method.between}, "
+                    f"but --between is {settings.between}; leave out one of the two"
+                )
             continue
         results = [Result(method, "svm")] if "svm" in settings.classifiers else []
         has_rule = "gaussian" in settings.classifiers and method.between is not None
@@ -160,48 +187,46 @@ def _plan(settings: Settings) -> dict[Method, list[Result]]:
             results.append(Result(method, "gaussian"))
         if results:
             plan[method] = results
+        elif settings.methods is not None:
+            reason = "is the same for every scatter" if has_rule else "needs a projection"
+            notes.append(f"Left out {method.title}: the Gaussian rule {reason}.")
     if not plan:
         raise ValueError("nothing to evaluate with these --methods, --between and --classifier")
     return plan
 
 
-def _check_classes(classes: np.ndarray, y: np.ndarray, splits: Sequence[Split]) -> list[str]:
-    """Refuse splits that cannot be learnt from, and note test rows that cannot be got right."""
-    if len(classes) < 2:
-        raise ValueError(f"every row has the label {classes.item()!r}; two classes are needed")
-    unseen = np.concatenate([y[test][~np.isin(y[test], y[train])] for train, test in splits])
-    names = listed([str(name) for name in classes[np.unique(unseen)]], 8)
-    if len(unseen) == sum(len(split.test) for split in splits):
-        raise ValueError(
-            f"no tested class ({names}) occurs in its training rows; "
-            "check that the labels are spelt alike and that groups do not coincide with classes"
-        )
-    if any(np.ptp(y[split.train]) == 0 for split in splits):
-        raise ValueError(f"some training rows hold one class only: they lack {names or 'others'}")
-    if not len(unseen):
-        return []
-    return [
-        f"Test rows whose class is missing from their training rows count as errors: "
-        f"{len(unseen):,} (of {names})."
-    ]
-
-
 class _Fold:
     """One split's rows, scaled by its training rows alone."""
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, split: Split, settings: Settings) -> None:
+    train: np.ndarray
+    test: np.ndarray
+
+    def __init__(
+        self,
+        X: np.ndarray | LearntFeatures,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        split: Split,
+        settings: Settings,
+    ) -> None:
         self.settings = settings
-        self.train, self.test = X[split.train], X[split.test]
+        if isinstance(X, np.ndarray):
+            self.train, self.test = X[split.train], X[split.test]
+        else:
+            self.train, self.test = X.of_split(split)
         self.y_train, self.y_test = y[split.train], y[split.test]
+        self.groups = None if groups is None else groups[split.train]
+        self._searches: dict[bool, tuple[dict[str, float], float]] = {}
         if settings.standardize:
             scaler = StandardScaler(copy=False).fit(self.train)
             self.train, self.test = scaler.transform(self.train), scaler.transform(self.test)
 
     def run(self, method: Method, results: list[Result]) -> np.ndarray:
         """Add this split's scores to `results`, and return the test rows' 2-D view."""
+        chosen, search_seconds = self._search(method)
         start = perf_counter()
-        model = None if method.between is None else self._fit(method)
-        fit_seconds = perf_counter() - start
+        model = None if method.between is None else self._fit(method, chosen)
+        fit_seconds = search_seconds + perf_counter() - start
         test = self.test if model is None else model.transform(self.test)
         for result in results:
             start = perf_counter()
@@ -212,7 +237,9 @@ class _Fold:
                 predicted = fit_svm(train, self.y_train, self.settings.C).predict(test)
             result.seconds += fit_seconds + perf_counter() - start
             result.predictions.append(predicted)
-            result.accuracies.append(float(np.mean(predicted == self.y_test)))
+            result.n_right += (n_right := int(np.sum(predicted == self.y_test)))
+            result.accuracies.append(n_right / len(predicted))
+            result.chosen += [chosen] if chosen else []
             result.dimensions = max(result.dimensions, test.shape[1])
         return self._principal_view() if model is None else test[:, :2].copy()
 
@@ -221,7 +248,17 @@ class _Fold:
         with np.errstate(invalid="ignore"):  # Constant features have no share of variance.
             return pca.fit(self.train).transform(self.test)
 
-    def _fit(self, method: Method) -> LinearFDA | KernelFDA:
+    def _search(self, method: Method) -> tuple[dict[str, float], float]:
+        """The tuned parameters and the seconds they took. The three scatters share a search."""
+        if not self.settings.tune or method.between is None:
+            return {}, 0.0
+        if method.uses_kernel not in self._searches:
+            start = perf_counter()
+            chosen = self.settings.search(method, self.train, self.y_train, self.groups)
+            self._searches[method.uses_kernel] = chosen, perf_counter() - start
+        return self._searches[method.uses_kernel]
+
+    def _fit(self, method: Method, chosen: dict[str, float]) -> LinearFDA | KernelFDA:
         n_rows, n_features = self.train.shape
         model = self.settings.projection(method, n_rows, n_features, len(np.unique(self.y_train)))
-        return model.fit(self.train, self.y_train)
+        return model.set_params(**chosen).fit(self.train, self.y_train)

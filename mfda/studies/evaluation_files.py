@@ -26,14 +26,14 @@ MAX_FIGURE_CLASSES = 40
 
 
 def write_evaluation(
-    folder: Path, evaluation: Evaluation, report: Mapping[str, Any], row_numbers: np.ndarray
+    folder: Path, evaluation: Evaluation, report: Mapping[str, Any], places: pa.Table
 ) -> None:
-    """Write `FILE_NAMES`. `row_numbers` gives each row's place in its input file."""
+    """Write `FILE_NAMES`. `places` says where each row comes from: its number, or its file."""
     with atomic_write(folder / "results.json") as file:
         file.write(json.dumps(report, indent=2).encode() + b"\n")
-    results = pa.Table.from_pylist(report["results"]).drop_columns("fold_accuracies")
-    write_csv(folder / "results.csv", [results])
-    write_csv(folder / "predictions.csv", [_predictions(evaluation, row_numbers)])
+    results = pa.Table.from_pylist(report["results"])
+    write_csv(folder / "results.csv", [results.drop_columns(["fold_accuracies", "fold_chosen"])])
+    write_csv(folder / "predictions.csv", [_predictions(evaluation, places)])
 
     best = evaluation.best
     names, counts = confusion(evaluation, best, MAX_TABLE_CLASSES)
@@ -74,18 +74,18 @@ def confusion(evaluation: Evaluation, result: Result, limit: int) -> tuple[list[
     return names, counts[:-1, :-1]
 
 
-def _predictions(evaluation: Evaluation, row_numbers: np.ndarray) -> pa.Table:
+def _predictions(evaluation: Evaluation, places: pa.Table) -> pa.Table:
     names, tested = pa.array(evaluation.classes), evaluation.tested
     sizes = [len(split.test) for split in evaluation.splits]
     columns = {
-        "row": row_numbers[tested],
+        **{name: places[name].take(tested) for name in places.column_names},
         "fold": np.repeat(np.arange(len(sizes)) + 1, sizes),
         "true": names.take(evaluation.y[tested]),
     }
     for result in evaluation.results:
         key = f"{result.method.name}_{result.classifier}"
         columns[key] = names.take(np.concatenate(result.predictions))
-    return pa.table(columns).sort_by("row")
+    return pa.table(columns).take(np.argsort(tested, kind="stable"))
 
 
 def _natural_order(classes: np.ndarray) -> list[int]:

@@ -1,11 +1,15 @@
 """How a method and its settings become a model, for evaluation and for `mfda fit` alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 import mfda
 from mfda.studies.methods import DEFAULT_WIDTH, Method
+from mfda.studies.splits import check_splits, cross_validation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,16 +23,63 @@ class Recipe:
     model_params: Mapping[str, Any] = field(default_factory=dict)
     """For both `LinearFDA` and `KernelFDA`."""
     kernel_params: Mapping[str, Any] = field(default_factory=dict)
+    tune: bool = False
+    seed: int = 0
+    """Of the landmarks, and of the folds that tuning uses."""
+
+    @property
+    def n_landmarks(self) -> int | None:
+        return self.kernel_params.get("n_landmarks")
+
+    def needs_scaler(self, method: Method) -> bool:
+        """A whitened, shrunk linear model is free of the columns' units."""
+        params = self.model_params
+        has_units = params.get("ridge") is not None or not params.get("whiten", True)
+        return self.standardize and (method.uses_kernel or has_units)
 
     def projection(
         self, method: Method, n_rows: int, n_features: int, n_classes: int
     ) -> "mfda.LinearFDA | mfda.KernelFDA":
         """An unfitted model for training data of this size."""
         available = n_classes - 1 if method.between == "classic" else n_rows - 1
+        n_columns = (self.n_landmarks or n_rows) if method.uses_kernel else n_features
+        width = min(available, n_columns, self.n_components or max(DEFAULT_WIDTH, n_classes))
+        kind = mfda.KernelFDA if method.uses_kernel else mfda.LinearFDA
+        return kind(width, between=str(method.between), **self._params(method))
+
+    def search(
+        self,
+        method: Method,
+        X: np.ndarray,
+        labels: np.ndarray,
+        groups: np.ndarray | None,
+        progress: Callable[[float], None] | bool = False,
+    ) -> dict[str, float]:
+        """The shrinkage, and any gamma not given, that cross-validate best on these rows.
+
+        The judge is the Gaussian rule, so the answer is the same for all three scatters.
+        """
+        kind = mfda.KernelFDACV if method.uses_kernel else mfda.LinearFDACV
+        classes, y = np.unique(labels, return_inverse=True)
+        try:
+            splits = cross_validation(y, groups, seed=self.seed)
+            check_splits(classes, y, splits)
+            search = kind(cv=splits, progress=progress, **self._params(method)).fit(X, y)
+        except ValueError as error:
+            raise ValueError(f"--tune, in its own folds of the training rows: {error}") from error
+        return search.best_params_
+
+    def _params(self, method: Method) -> dict[str, Any]:
         if not method.uses_kernel:
-            available = min(available, n_features)
-        width = min(available, self.n_components or max(DEFAULT_WIDTH, n_classes))
-        params = {"between": method.between, **self.model_params}
-        if method.uses_kernel:
-            return mfda.KernelFDA(width, **params, **self.kernel_params)
-        return mfda.LinearFDA(width, **params)
+            return dict(self.model_params)
+        seed = {"random_state": self.seed} if self.n_landmarks else {}
+        return {**self.model_params, **self.kernel_params, **seed}
+
+
+@contextmanager
+def advising_flags() -> Iterator[None]:
+    """Reword a kernel's refusal for the command line."""
+    try:
+        yield
+    except MemoryError as error:
+        raise MemoryError(str(error).replace("n_landmarks", "--n-landmarks")) from None

@@ -1,6 +1,7 @@
 """Training and test rows."""
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def cross_validation(
     if n_folds > most:
         raise ValueError(f"cannot make {n_folds} folds: {reason}")
     with warnings.catch_warnings():
-        # A rare class matters only where a training fold lacks it, which `evaluate` reports.
+        # A rare class matters only where a training fold lacks it: see `check_splits`.
         warnings.filterwarnings("ignore", "The least populated class")
         folds = splitter(n_folds, shuffle=True, random_state=seed).split(codes, codes, groups)
         return [Split(train, test) for train, test in folds if len(test)]
@@ -48,3 +49,24 @@ def fixed_test(n_train: int, n_test: int, groups: np.ndarray | None = None) -> l
             "move each to one side, or leave out --group"
         )
     return [Split(np.arange(n_train), n_train + np.arange(n_test))]
+
+
+def check_splits(classes: np.ndarray, y: np.ndarray, splits: Sequence[Split]) -> list[str]:
+    """Refuse splits that cannot be learnt from, and note test rows that cannot be got right."""
+    if len(classes) < 2:
+        raise ValueError(f"every row has the label {classes.item()!r}; two classes are needed")
+    unseen = np.concatenate([y[test][~np.isin(y[test], y[train])] for train, test in splits])
+    names = listed([str(name) for name in classes[np.unique(unseen)]], 8)
+    if len(unseen) == sum(len(split.test) for split in splits):
+        raise ValueError(
+            f"no tested class ({names}) occurs in its training rows; "
+            "check that the labels are spelt alike and that groups do not coincide with classes"
+        )
+    if any(np.ptp(y[split.train]) == 0 for split in splits):
+        raise ValueError(f"some training rows hold one class only: they lack {names or 'others'}")
+    if not len(unseen):
+        return []
+    return [
+        f"Test rows whose class is missing from their training rows count as errors: "
+        f"{len(unseen):,} (of {names})."
+    ]

@@ -112,7 +112,7 @@ def test_projection_only(data, ok, refused):
     [
         ("model all.csv -o out.xlsx", "end the name in"),
         ("model all.csv -o absent/out.csv", "there is no folder absent"),
-        ("model all.csv --keep id -o out.npy", "no room for --keep"),
+        ("model all.csv --keep id -o out.npy", "--keep needs columns"),
         ("model X.npy --keep id", "no named columns"),
         ("model all.csv --keep typo", "no column 'typo'"),
         ("model all.csv --drop a", "leaves out the model's a"),

@@ -88,6 +88,10 @@ def test_model_flags_reach_the_models(iris, mfda):
         ("iris.csv --label kind --test iris.csv --folds 3", "cannot go with --folds"),
         ("iris.csv --label kind --methods pca", "'pca' is not one of raw, lda"),
         ("iris.csv --label kind --methods raw --classifier gaussian", "nothing to evaluate"),
+        ("iris.csv --label kind --methods raw,lda --between total", "--methods names lda"),
+        ("iris.csv", "name the column of classes"),
+        ("iris.csv --label kind --tune --ridge 1", "not allowed with"),
+        ("iris.csv --label kind --relevance 3", "--relevance is for recordings"),
         ("iris.csv --label kind --shrinkage 2", "expected 0 to 1"),
         ("iris.csv --label kind --shrinkage 0.1 --ridge 1", "not allowed with"),
         ("iris.csv --label kind --methods kda --ridge 0", "error: KDA: "),
@@ -108,12 +112,24 @@ def test_an_input_is_not_overwritten(iris, mfda):
     assert Path("results.csv").read_bytes() == content
 
 
-def test_demo(tmp_path, monkeypatch, mfda):
-    monkeypatch.chdir(tmp_path)
-    report = json.loads(mfda("demo --methods lda --json")[1])
-    assert report["n_classes"] == 10
-    assert report["results"][0]["accuracy"] > 0.93
-    assert Path("mfda-demo/projection.png").exists()
+def test_accuracy_is_that_of_the_confusion_matrix_with_unequal_groups(iris, ok):
+    iris["plot"] = [min(row % 10, 2) for row in range(len(iris))]
+    iris.to_csv("uneven.csv")
+    flags = "--features sw --group plot --methods lda --classifier gaussian --json -o o"
+    [result] = json.loads(ok(f"evaluate uneven.csv --label kind {flags}"))["results"]
+    counts = pd.read_csv("o/confusion.csv", index_col=0).to_numpy()
+    assert result["accuracy"] == counts.trace() / counts.sum()
+    assert result["accuracy"] != pytest.approx(sum(result["fold_accuracies"]) / 3)
+
+
+def test_what_tuning_chose_is_printed_and_recorded(iris, ok):
+    flags = "--group plot --folds 2 --methods raw,lda,kda --tune -o o"
+    out = ok(f"evaluate iris.csv --label kind {flags}")
+    results = json.loads(Path("o/results.json").read_text())["results"]
+    assert results[0]["fold_chosen"] == []
+    gammas = ", ".join(f"{fold['gamma']:.3g}" for fold in results[-1]["fold_chosen"])
+    assert f"Tuned gamma of the kernel methods, by fold: {gammas}\n" in out
+    assert "Tuned shrinkage of the linear methods" in out
 
 
 def test_help_imports_nothing_heavy():

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mfda import KernelFDA, LinearFDA, load
+from mfda.io import Rows
 from mfda.io.models import fingerprint
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -75,7 +76,14 @@ def test_flags_give_the_pipeline(data, ok, flags, steps):
 @pytest.mark.parametrize("classifier", ["svm", "gaussian"])
 @pytest.mark.parametrize(
     ("method", "flags"),
-    [("lda", ""), ("mlda2", "--between cross --ridge 9 -C 0.1"), ("kda", "--kernel rbf")],
+    [
+        ("lda", ""),
+        ("mlda2", "--between cross --ridge 9 -C 0.1"),
+        ("kda", "--kernel rbf"),
+        ("mkda1", "--between total --kernel rbf --n-landmarks 8 --seed 3"),
+        ("mlda1", "--between total --n-components 2 --tune --group id"),
+        ("kda", "--kernel rbf --n-landmarks 30 --tune --seed 1"),
+    ],
 )
 def test_predict_reproduces_evaluate(data, ok, classifier, method, flags):
     data[::2].to_csv("train.csv")
@@ -88,6 +96,48 @@ def test_predict_reproduces_evaluate(data, ok, classifier, method, flags):
     ok("predict model test.csv -o out.csv")
     expected = pd.read_csv("report/predictions.csv", na_filter=False)[f"{method}_{classifier}"]
     assert list(pd.read_csv("out.csv", na_filter=False).predicted) == list(expected)
+
+
+def test_landmarks_stream_and_give_the_fit_in_memory(data, ok, monkeypatch):
+    X = data[[*"abcd"]]
+    kernel = KernelFDA(n_landmarks=12, random_state=5)
+    expected = make_pipeline(StandardScaler(), kernel).fit_transform(X, data.kind)
+    sizes, concatenate = [], Rows.concatenate
+
+    def measured(parts):
+        sizes.append(sum(len(rows.X) for rows in parts))
+        return concatenate(parts)
+
+    monkeypatch.setattr(Rows, "concatenate", measured)
+    ok("fit all.csv --label kind --drop id --kernel rbf --n-landmarks 12 --seed 5 -o model")
+    assert_allclose(load("model").transform(X), expected, atol=1e-7)
+    assert 0 < max(sizes) < len(X) / 2
+
+
+@pytest.mark.parametrize("source", ["wide.npy --labels y.npy", "wide.csv --label kind"])
+def test_wide_tables_need_no_square_scatter(data, ok, rng, monkeypatch, source):
+    X, y = rng.normal(size=(12, 3000)), np.arange(12) % 3
+    np.save("wide.npy", X)
+    np.save("y.npy", y)
+    monkeypatch.setattr("mfda.io.delimited.BLOCK_BYTES", 200_000)
+    pd.DataFrame(X).add_prefix("x").assign(kind=y).to_csv("wide.csv", index=False)
+    monkeypatch.setattr("mfda.memory.available", lambda: 10**8)  # the scatter takes twice this
+    ok(f"fit {source} -o model")
+    assert_allclose(load("model").transform(X), LinearFDA().fit_transform(X, y), atol=1e-8)
+
+
+def test_a_wide_table_that_turns_out_taller_loses_no_rows(data, ok, rng):
+    X = rng.normal(size=(len(data), 130))
+    pd.DataFrame(X).add_prefix("x").assign(kind=data.kind).to_csv("tall.csv", index=False)
+    ok("fit tall.csv --label kind -o model")
+    assert_allclose(load("model").transform(X), LinearFDA().fit_transform(X, data.kind), atol=1e-8)
+
+
+@pytest.mark.parametrize("command", ["fit --kernel rbf -o model", "evaluate --methods kda"])
+def test_an_oversized_exact_kernel_fit_names_the_flag(data, refused, monkeypatch, command):
+    pd.concat([data] * 20).to_parquet("long.parquet")
+    monkeypatch.setattr("mfda.memory.available", lambda: 10**7)
+    assert "--n-landmarks" in refused(f"{command} long.parquet --label kind --drop id")
 
 
 def test_many_classes_and_whole_number_labels(data, ok, rng):
@@ -127,6 +177,10 @@ def test_inspect(model, ok):
         ("X.npy --labels y.npy --gamma 1", "--gamma needs --kernel"),
         ("nan.npy --labels y.npy", "nan.npy, row 200, column 3 (counting from 1): nan"),
         ("nan.npy --labels y.npy --kernel rbf", "nan.npy, row 200, column 3"),
+        ("nan.npy --labels y.npy --kernel rbf --n-landmarks 9", "nan.npy, row 200, column 3"),
+        ("X.npy --labels y.npy --n-landmarks 9", "--n-landmarks needs --kernel"),
+        ("X.npy --labels y.npy --tune --group id", "--group: X.npy has no named columns"),
+        ("all.csv --labels y.npy --tune --group kind", "groups do not coincide with classes"),
         ("cut.npy --labels y.npy", "cut.npy is not a whole .npy file"),
         ("cut.npz --label y", "cut.npz is not a whole .npz file"),
         ("all.csv more.csv --label kind", "more.csv has columns that all.csv lacks: e"),

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mfda import KernelFDA, LinearFDA
+from mfda import KernelFDA, LinearFDA, LinearFDACV
 from mfda.studies import evaluation as module
 from mfda.studies.evaluation import Settings, evaluate
 from mfda.studies.evaluation_files import confusion
@@ -47,15 +47,38 @@ def test_scores_equal_a_scikit_learn_pipeline(wine, key, model):
     np.testing.assert_allclose(by_name(wine)[key].accuracies, expected)
 
 
-def test_test_rows_have_no_effect_on_each_other():
+@pytest.mark.parametrize("settings", [None, Settings(tune=True, methods=["mlda1", "kda"])])
+def test_test_rows_have_no_effect_on_each_other(settings):
     order = np.random.default_rng(0).permutation(len(X))
     clean, labels = X[order], Y[order]
     spoilt, wrong = clean.copy(), labels.copy()
     spoilt[150:], wrong[120:] = 1e6, 0
     splits = fixed_test(120, len(X) - 120)
-    first, second = evaluate(clean, labels, splits), evaluate(spoilt, wrong, splits)
+    first, second = (
+        evaluate(*data, splits, settings) for data in [(clean, labels), (spoilt, wrong)]
+    )
     for one, other in zip(first.results, second.results, strict=True):
         np.testing.assert_array_equal(one.predictions[0][:30], other.predictions[0][:30])
+
+
+def test_tuning_is_a_grouped_search_on_the_training_rows(monkeypatch):
+    groups = np.arange(len(Y)) % 9
+    splits, searches, fit = cross_validation(Y, groups, 2), [], LinearFDACV.fit
+    monkeypatch.setattr(LinearFDACV, "fit", lambda *args: searches.append(args[0]) or fit(*args))
+    settings = Settings(tune=True, methods=["lda", "mlda2"])
+    results = by_name(evaluate(X, Y, splits, settings, groups=groups))
+    for fold, ((train, test), search) in enumerate(zip(splits, searches, strict=True)):
+        for inner_train, inner_test in search.cv:
+            assert not {*groups[train][inner_train]} & {*groups[train][inner_test]}
+        assert results["mlda2", "svm"].chosen[fold] == search.best_params_
+        expected = LinearFDA(**search.best_params_).fit(X[train], Y[train]).predict(X[test])
+        np.testing.assert_array_equal(results["lda", "gaussian"].predictions[fold], expected)
+
+
+def test_a_named_method_with_nothing_to_score_is_noted():
+    settings = Settings(methods=["raw", "lda", "mlda1"], classifiers=["gaussian"])
+    notes = evaluate(X, Y, SPLITS, settings).notes
+    assert [note.split(":")[0] for note in notes] == ["Left out Raw features", "Left out MLDA v1"]
 
 
 def test_kernels_separate_what_lines_cannot():
@@ -83,6 +106,8 @@ def test_many_rows_leave_out_kernels_unless_they_are_named(monkeypatch):
     assert {name for name, _ in by_name(evaluation)} == {"raw", "lda", "mlda1", "mlda2"}
     assert "Left out KDA, MKDA v1, MKDA v2" in evaluation.notes[0]
     assert ("kda", "svm") in by_name(evaluate(X, Y, SPLITS, Settings(methods=["kda"])))
+    landmarks = Settings(between="total", kernel_params={"n_landmarks": 20})
+    assert by_name(evaluate(X, Y, SPLITS, landmarks))["mkda1", "svm"].dimensions == 20
     assert not evaluate(X, Y, SPLITS, Settings(between="total")).results[-1].method.uses_kernel
 
 

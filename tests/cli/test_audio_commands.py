@@ -1,0 +1,173 @@
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+
+from mfda import load
+from mfda.audio import FrameFeatures, Supervector
+
+SMALL = "--n-mixtures 2 --n-coeffs 6"
+POLES = {"dull": 0.6, "=flat": 0.0, "très_vif": -0.6}
+
+
+def record(path, pole, rng, rate=16000, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    wave = lfilter([0.05], [1, -pole], rng.normal(size=rate // 4))
+    soundfile.write(path, wave, rate, **options)
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch, rng):
+    """Synthetic noise of three colours in train/, test/ and other/. index.csv lists train/."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mfda.batch.audio.BATCH_FILES", 4)
+    monkeypatch.setattr("mfda.studies.evaluation_files.save_figure", lambda *_: None)
+    rows = []
+    for folder, n_takes in (("train", 6), ("test", 2), ("other", 1)):
+        for name, pole in POLES.items():
+            for take in range(n_takes):
+                record(path := f"{folder}/{name}/take {take}.WAV", pole, rng)
+                rows.append({"path": path, "mic": name, "who": f"00{take % 3}", "take": take})
+    for stray in ("train/LICENSE", "train/.DS_Store", "train/dull/._take 0.WAV"):
+        Path(stray).write_text("stray")
+    pd.DataFrame(rows[:18]).to_csv("index.csv", index=False)
+    return pd.DataFrame(rows[:18])
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text), dtype={"who": str})
+
+
+@pytest.mark.parametrize("flags", ["", "--ubm other", "--kernel rbf --tune --classifier svm"])
+def test_predict_reproduces_evaluate(index, ok, flags):
+    method = "kda" if "kernel" in flags else "lda"
+    ok(f"evaluate train --test test --methods {method} {SMALL} {flags} -o report")
+    ok(f"fit train {SMALL} {flags} -o model")
+    expected, predicted = pd.read_csv("report/predictions.csv"), table(ok("predict model test"))
+    assert list(predicted.recording) == list(expected.recording)
+    assert list(predicted.predicted) == list(expected.iloc[:, -1]) == list(expected.true)
+    assert "FrameFeatures" in ok("inspect model")
+
+
+def test_the_model_file_is_the_whole_pipeline(index, ok):
+    ok(f"fit index.csv --label mic {SMALL} --sample-rate 8000 --ridge 1 -o model")
+    out = table(ok("transform model index.csv --keep who"))
+    assert list(out.columns) == ["recording", "who", "fda1", "fda2"]
+    assert list(out.who) == list(index.who)
+    assert load("model")[0].sample_rate == 8000
+    assert_allclose(out[["fda1", "fda2"]], load("model").transform(list(index.path)))
+
+
+def test_frames_are_computed_once_and_each_ubm_sees_training_groups_only(index, ok, monkeypatch):
+    frames, fitted_on = {}, []
+    transform, fit = FrameFeatures.transform, Supervector.fit
+
+    def spy_transform(self, paths):
+        found = transform(self, paths)
+        frames.update({id(each): str(path) for each, path in zip(found, paths, strict=True)})
+        return found
+
+    def spy_fit(self, X):
+        fitted_on.append({frames[id(each)] for each in X})
+        return fit(self, X)
+
+    monkeypatch.setattr(FrameFeatures, "transform", spy_transform)
+    monkeypatch.setattr(Supervector, "fit", spy_fit)
+    ok(f"evaluate index.csv --label mic --group who --methods lda {SMALL} -o report")
+    assert sorted(frames.values()) == sorted(index.path)
+    tested = pd.read_csv("report/predictions.csv").groupby("fold").recording.agg(set)
+    assert fitted_on == [set(index.path) - paths for paths in tested]
+    assert [index.who[index.path.isin(paths)].nunique() for paths in tested] == [1, 1, 1]
+
+
+def test_features_are_the_library_s_and_can_be_evaluated(index, ok):
+    ok(f"features index.csv --label mic --keep who --ubm other {SMALL} -o out.parquet")
+    out, frames = pd.read_parquet("out.parquet"), FrameFeatures(n_coeffs=6).transform
+    fitted = Supervector(2).fit(frames([f"other/{name}/take 0.WAV" for name in sorted(POLES)]))
+    assert list(out.columns[:4]) == ["recording", "mic", "who", "sv1"]
+    assert_allclose(out.iloc[:, 3:], fitted.transform(frames(list(index.path))))
+    ok(f"features train {SMALL} -o out.csv")
+    assert "Features (12): sv1" in ok("evaluate out.csv --label label --methods lda")
+
+
+@pytest.mark.parametrize("flags", ["", "--ubm other"])
+def test_bad_files_are_named_or_skipped_with_labels_aligned(index, mfda, refused, flags):
+    bad = list(index.path[[0, 5, 6, 7, 13]])
+    Path(bad[0]).write_text("not audio")
+    Path(bad[1]).unlink()
+    for path, wave in zip(bad[2:], ([], [0.1] * 9, [np.nan] * 4000), strict=True):
+        soundfile.write(path, np.array(wave), 16000, subtype="FLOAT")
+    shared = f"index.csv --label mic {SMALL} {flags}"
+    assert bad[0] in refused(f"features {shared} -o out.csv")
+    assert not Path("out.csv").exists()
+
+    status, out, err = mfda(f"features {shared} --skip-bad")
+    assert status == 0
+    assert all(path in err for path in bad)
+    good = index[~index.path.isin(bad)]
+    assert list(table(out).recording) == list(good.path)
+    assert list(table(out).mic.str.lstrip("'")) == list(good.mic)
+    report = json.loads(mfda(f"evaluate {shared} --group who --skip-bad --methods lda --json")[1])
+    assert (report["n_rows"], len(report["skipped"])) == (13, 5)
+    assert report["results"][0]["accuracy"] == 1
+
+
+def test_a_format_that_tracks_the_label_is_noted(index, mfda, rng):
+    commands = f"evaluate train --methods lda {SMALL}", f"fit train {SMALL} -o model"
+    for name, pole in POLES.items():
+        record(f"train/{name}/take 0.WAV", pole, rng, 22050)
+    assert "tracks" not in mfda(commands[0])[1]
+    for take in range(6):
+        record(f"train/dull/take {take}.WAV", 0.6, rng, 8000, subtype="ULAW")
+    for command in commands:
+        said = "".join(mfda(command)[1:])
+        assert "The sample rate tracks the label" in said
+        assert "8000 Hz in dull" in said
+        assert "The codec tracks the label" in said
+
+
+def test_a_table_with_paths_and_measurements_is_of_features_unless_told(index, mfda, rng):
+    index.assign(seconds=rng.random(len(index))).to_csv("both.csv", index=False)
+    command = "evaluate both.csv --label mic --methods lda"
+    _, out, err = mfda(command)
+    assert "18 rows" in out
+    assert "pass --path-column path" in err
+    assert "18 recordings" in mfda(f"{command} --path-column path {SMALL}")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate train --ubm train", "cannot be in --ubm"),
+        ("evaluate train --test test --ubm test", "cannot be in --ubm"),
+        ("evaluate train --test train", "both the training and the test"),
+        ("evaluate train --group who", "has no column 'who'"),
+        ("evaluate train/dull", "take 0.WAV is in no subfolder"),
+        ("evaluate index.csv", "--label COL"),
+        ("evaluate train --drop a", "--drop is for tables of features"),
+        ("fit train --workers 2 -o model", "--workers is for tables of features"),
+        ("fit train train/ -o model", "given twice"),
+        ("fit index.csv --label mic -o index.csv", "also an input"),
+        ("features one.wav -o one.wav --format csv", "also an input"),
+        ("features train --skip-bad -o out.npy", "has no room"),
+        ("features absent", "absent does not exist"),
+    ],
+)
+def test_mistakes(index, refused, command, message):
+    shutil.copy(index.path[0], "one.wav")
+    assert message in refused(command)
+
+
+def test_models_and_data_of_the_other_kind(model, index, ok, refused):
+    shutil.copy(index.path[0], "one.wav")
+    assert "was fitted on a table" in refused("predict model one.wav")
+    ok(f"fit train {SMALL} -o audio")
+    assert list(table(ok("predict audio one.wav")).predicted) == ["dull"]
+    assert "model of recordings" in refused("predict audio all.csv")
