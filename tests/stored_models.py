@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mfda import ClassStats, KernelFDA, KernelFDACV, LinearFDA, LinearFDACV, save
+from mfda.audio import UBM, FrameFeatures, Supervector
 from mfda.io.models import archive, fingerprint
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -23,6 +24,8 @@ X = X.round(2)
 Y = np.array(["007", "NA", "été"], object)[CODES]
 TABLE = pd.DataFrame(X, columns=["a", "b", "c", "d"])
 WIDE = np.tile(X, 513)
+FRAMES = list(X.reshape(4, 5, 4))
+CHIRPS = [np.sin(np.arange(2000) ** 2 / (3000 + 200 * n)) for n in range(len(X))]
 
 # name: (how to fit it, its input)
 MODELS = {
@@ -52,6 +55,21 @@ MODELS = {
         lambda: make_pipeline(StandardScaler(), LinearFDA(), SVC(kernel="linear", C=2)).fit(X, Y),
         X,
     ),
+    "supervector": (lambda: Supervector(ubm=UBM(2, max_iter=3)).fit(FRAMES), FRAMES),
+    "supervector-given-ubm": (
+        lambda: Supervector(relevance=2, ubm=UBM(3).fit(X), scaled=True).fit(FRAMES),
+        FRAMES,
+    ),
+}
+# These work in float32, so their last digits depend on the processor.
+SOUND_MODELS = {
+    "frame-features": (lambda: FrameFeatures(), CHIRPS[:1]),
+    "audio-pipeline": (
+        lambda: make_pipeline(
+            FrameFeatures(3, 8000, deltas=1), Supervector(2), LinearFDA(), SVC(kernel="linear")
+        ).fit(CHIRPS, Y),
+        CHIRPS,
+    ),
 }
 
 
@@ -71,7 +89,7 @@ def add_fixtures():
         save(ClassStats.from_data(X, Y), folder / "stats.mfda")
         save(MODELS["linear"][0](), folder / "projection-only.mfda", projection_only=True)
         save(LinearFDA().partial_fit(X[CODES == 0], Y[CODES == 0]), folder / "unsolved.mfda")
-    for name, (fit, rows) in MODELS.items():
+    for name, (fit, rows) in (MODELS | SOUND_MODELS).items():
         if not (folder / f"{name}.mfda").exists():
             save(model := fit(), folder / f"{name}.mfda")
             np.savez(folder / f"{name}.npz", fingerprint=fingerprint(model), **outputs(model, rows))

@@ -22,6 +22,7 @@ HOMES = {
     "discriminants": ("ClassStats", "LinearFDA", "KernelFDA"),
     "searches": ("LinearFDACV", "KernelFDACV"),
     "pipelines": ("Pipeline", "StandardScaler", "SVC", "StoredSVC"),
+    "audio": ("FrameFeatures", "UBM", "Supervector"),
 }
 
 
