@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 COMPILED := $(shell find mfda -name '*.pyx' -o -name '*.pxd')
 
-.PHONY: demo test lint bench wheel clean
+.PHONY: demo test lint sanitize bench wheel clean
 
 demo: $(VENV)/.base
 	$(BIN)/mfda demo
@@ -16,6 +16,18 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(COMPILED)
 	$(BIN)/mypy
+
+# Builds a copy, so that the checkout keeps its fast modules.
+sanitize: $(VENV)/.test
+	rm -rf build/sanitize && mkdir -p build/sanitize
+	cp -r mfda tests bench docs setup.py pyproject.toml README.md LICENSE build/sanitize
+	find build/sanitize -name '*.so' -delete
+	$(BIN)/python -m pip install --quiet setuptools Cython
+	cd build/sanitize && MFDA_DEBUG=1 CFLAGS=-fsanitize=address LDFLAGS=-fsanitize=address \
+		$(abspath $(BIN))/python setup.py --quiet build_ext --inplace
+	cd build/sanitize && ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(abspath $(BIN))/python -m pytest --capture=sys $(TESTS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench

@@ -14,6 +14,7 @@ SUITES = [
     "audio",
     "selection",
     "speech",
+    "sweep",
 ]
 ON_REQUEST = ["gpu"]
 
