@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 from mfda import ClassStats, KernelFDA, KernelFDACV, LinearFDA, LinearFDACV, save
 from mfda.audio import UBM, FrameFeatures, Supervector
 from mfda.io.models import archive, fingerprint
+from mfda.selection import BestIndividualSelector, ExhaustiveSelector, SequentialSelector
 
 FIXTURES = Path(__file__).parent / "fixtures"
 X, CODES = blobs((9, 6, 5), width=4)
@@ -50,6 +51,9 @@ MODELS = {
         lambda: KernelFDACV([1, 2], shrinkage=0.1, gamma=0.1, cv=2).fit(X, Y),
         X,
     ),
+    "select-individual": (lambda: BestIndividualSelector(2, criterion=SVC()).fit(TABLE, Y), TABLE),
+    "select-sequential": (lambda: SequentialSelector(1, direction="backward").fit(X, Y), X),
+    "select-exhaustive": (lambda: ExhaustiveSelector(2, criterion="fisher").fit(X, Y), X),
     "pipeline": (lambda: make_pipeline(StandardScaler(), LinearFDA()).fit(TABLE, Y), TABLE),
     "pipeline-svm": (
         lambda: make_pipeline(StandardScaler(), LinearFDA(), SVC(kernel="linear", C=2)).fit(X, Y),

@@ -106,8 +106,8 @@ cdef inline void search_as(
     cdef const double* values
     cdef double[MOST_ROWS] floor, top
     cdef int[MOST_ROWS] close
-    cdef double x
-    cdef int64_t worst = INT64_MAX
+    cdef double x, d
+    cdef int64_t worst = INT64_MAX, least
     for f in range(tree.n_base):
         s.point[f] = tree.base[(home * tree.n_base + f) * size + query % size]
     for i in range(s.k * tree.n_lanes):
@@ -117,13 +117,20 @@ cdef inline void search_as(
         leaf = home ^ step  # its own leaf, then the sibling, the cousins and so on
         if bits(s.leaf_floor[leaf]) > worst:
             continue
-        for j in range(MOST_ROWS):
-            floor[j] = top[j] = 0
         values = tree.base + leaf * tree.n_base * size
-        for f in range(tree.n_base):
+        x = s.point[0]
+        for j in range(size):
+            d = x - values[j]
+            floor[j], top[j] = (0.0 if removing else d * d), fabs(d)
+        for f in range(1, tree.n_base):
             x = s.point[f]
             for j in range(size):
                 add_term(x - values[f * size + j], removing, &floor[j], &top[j])
+        least = INT64_MAX
+        for j in range(size):
+            least = min(least, bits(floor[j]))
+        if least > worst:
+            continue
         n_close = 0
         for j in range(size):
             close[n_close] = j
@@ -132,7 +139,9 @@ cdef inline void search_as(
             j = close[i]
             if bits(floor[j]) <= worst:
                 for _ in range(copies[tree.rows[leaf * size + j]]):
-                    worst = offer(tree, s, ours, leaf * size + j, floor[j], top[j]) | tree.row_mask
+                    worst = tree.row_mask | offer(
+                        tree, s, ours, leaf * size + j, floor[j], top[j] if removing else 0.0
+                    )
 
 
 cdef simd search(

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from math import comb
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
+
+from mfda.engines import threads
 
 Report = Callable[[float], None]  # takes the share done
 Split = tuple[np.ndarray, np.ndarray]
@@ -43,15 +45,28 @@ class Criterion(ABC):
 
     def best_subset(self, size: int, report: Report) -> tuple[np.ndarray, float]:
         """The best of all subsets of `size` columns; of equals, the first in dictionary order."""
-        best, best_score = np.arange(size), -np.inf
-        done, total = 0, comb(self.width, size)
-        for base, candidates in families(self.width, size):
-            part = portion(report, done / total, len(candidates) / total)
-            scores = self.score_moves(base, candidates, False, part)
-            done += len(candidates)
-            if scores.max() > best_score:
-                best, best_score = np.append(base, candidates[scores.argmax()]), scores.max()
-        return best, float(best_score)
+        n_parts = self.threads_for(n_families := comb(self.width - 1, size - 1))
+        queues = [islice(families(self.width, size), i, None, n_parts) for i in range(n_parts)]
+        winners: list[tuple[float, list[int]]] = [(np.inf, [])] * n_parts  # (-score, subset)
+        done, total = [0] * n_parts, comb(self.width, size)
+
+        def score_family(part: int, _: slice) -> None:
+            base, candidates = next(queues[part])
+            within = portion(report, sum(done) / total, len(candidates) / total)
+            scores = self.score_moves(base, candidates, False, silent if part else within)
+            winners[part] = min(
+                winners[part], (-scores.max(), [*base, candidates[scores.argmax()]])
+            )
+            done[part] += len(candidates)
+
+        parts = [range(len(range(i, n_families, n_parts))) for i in range(n_parts)]
+        threads.run(score_family, parts, 1)
+        negated, subset = min(winners)
+        return np.array(subset), -float(negated)
+
+    def threads_for(self, n_families: int) -> int:
+        """How many threads may call `score_moves` at once."""
+        return 1
 
 
 def families(width: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -226,8 +226,8 @@ class ExhaustiveSelector(BaseSelector):
     ----------
     support_ : (D,) the mask of kept features
     order_ : the kept features in column order, since they are chosen in one step
-    scores_ : (1,) that step's score
-    score_ : the same, as a number
+    scores_ : the subset's score, beside each of them
+    score_ : the subset's score
     """
 
     def __init__(
@@ -267,7 +267,7 @@ class ExhaustiveSelector(BaseSelector):
         return {
             "support_": np.isin(np.arange(criterion.width), subset),
             "order_": subset,
-            "scores_": np.array([score]),
+            "scores_": np.full(size, score),
             "score_": score,
         }
 

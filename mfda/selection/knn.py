@@ -14,7 +14,7 @@ BLOCK_WORK = 2**29  # differences, at most, between two looks for Ctrl-C
 
 
 class NearestNeighbours(Criterion):
-    """Holds no distances between calls: its memory is a few copies of X and a byte a split a row."""
+    """Keeps no distances: it holds a few copies of X, and a byte for each row of each split."""
 
     def __init__(self, X: np.ndarray, labels: Labels, splits: Iterable[Split], k: int) -> None:
         self.labels, self.k, self.width = labels, k, X.shape[1]
@@ -47,6 +47,12 @@ class NearestNeighbours(Criterion):
         if not len(base):
             return super().score_moves(base, candidates, removing, report)
         return self._accuracies(base, self.columns[candidates], removing, report)
+
+    def threads_for(self, n_families: int) -> int:
+        # With few rows most of the time is spent in Python, where threads only take turns.
+        if len(self.tested) < 256 or n_families < 4 * threads.available():
+            return 1
+        return min(threads.available(), len(self.tested) // 128)
 
     def _accuracies(
         self, base: np.ndarray, candidates: np.ndarray, removing: bool, report: Report

@@ -21,6 +21,7 @@ Record = dict[str, Any]
 HOMES = {
     "discriminants": ("ClassStats", "LinearFDA", "KernelFDA"),
     "searches": ("LinearFDACV", "KernelFDACV"),
+    "selection": ("BestIndividualSelector", "SequentialSelector", "ExhaustiveSelector"),
     "pipelines": ("Pipeline", "StandardScaler", "SVC", "StoredSVC"),
     "audio": ("FrameFeatures", "UBM", "Supervector"),
 }
