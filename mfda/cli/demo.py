@@ -1,28 +1,36 @@
 """mfda demo"""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from mfda.cli import comparison
+from mfda.cli import options, study
 
-SUMMARY = "compare the projections on scikit-learn's bundled handwritten digits"
+SUMMARY = "run the microphone study on synthetic speech and simulated microphones"
+
+N_SPEAKERS, N_UTTERANCES, N_MICROPHONES = 40, 5, 4
+RIPPLE_DB = 0.5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    comparison.add_comparison_options(parser, default_out=Path("mfda-demo"))
+    study.add_output_option(parser, "mfda-demo")
+    options.add_seed_option(parser.add_argument_group("demo"))
 
 
 def run(args: Namespace) -> None:
-    import numpy as np
-    import pyarrow as pa
-    from sklearn.datasets import load_digits
+    from mfda.cli.terminal import console
+    from mfda.studies.synthetic import write_microphones, write_speech
 
-    from mfda.io import Columns, Rows
-    from mfda.studies.splits import cross_validation
-
-    digits = load_digits()
-    labels = digits.target.astype(str)
-    rows = Rows(digits.data, labels, None, pa.table({}), np.arange(len(labels)) + 1)
-    splits = cross_validation(labels, None, args.folds, args.seed)
-    columns = Columns(digits.feature_names, label="digit")
-    comparison.compare(args, "scikit-learn's 8 x 8 digits", columns, rows, splits)
+    speech, microphones = args.out / "synthetic-speech", args.out / "simulated-microphones"
+    write_speech(speech, N_SPEAKERS, N_UTTERANCES, args.seed)
+    write_microphones(microphones, N_MICROPHONES, RIPPLE_DB, args.seed)
+    console().print(
+        f"Made speech in {speech} and impulse responses in {microphones}.\n"
+        f"Running 'mfda study microphones' on them: which of {N_MICROPHONES} microphones was used?",
+        soft_wrap=True,
+    )
+    parser = ArgumentParser(conflict_handler="resolve")
+    study.add_microphone_arguments(parser)
+    settings = parser.parse_args(["DATA"])
+    vars(settings).update(vars(args), data=speech, impulse_responses=microphones)
+    study.study_microphones(
+        settings, ["The speech is synthetic: made-up voices saying random vowels and hisses."]
+    )

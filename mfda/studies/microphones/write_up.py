@@ -1,0 +1,168 @@
+"""The study's report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.figure import Figure
+
+from mfda.studies.curves import Curve, curves_figure
+from mfda.studies.microphones.claims import SIMILAR, Results, claims, variant
+from mfda.studies.microphones.corpus import PARTS, Corpus
+from mfda.studies.microphones.sweep import VARIANTS, Trial
+from mfda.studies.report import PAGE_NAME, Grid, Plot, Report
+
+_FIGURES = ("ridge-linear.png", "ridge-gaussian.png", "dimensions.png")
+_TABLES = ("split.csv", "predictions.csv", "accuracy.csv", "claims.csv")
+FILE_NAMES = (PAGE_NAME, *_FIGURES, *_TABLES)
+
+_RAW, _LDA = variant("raw"), variant("lda")
+_RIDGE_LABEL = "ε / mean within-class scatter"
+
+
+def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
+    unit = "speaker" if corpus.speakers is not None else "recording"
+    choice = (
+        "Each method's ε and h are those that classify the UBM recordings best. Neither the "
+        "projection nor the SVM is fitted on these, and the test recordings have no say."
+        if len(corpus.validation)
+        else "Each method's ε and h are the best on the test recordings: an optimistic maximum."
+    )
+    found = list(claims(results))
+    claim_rows = [(c.statement, c.measure, c.difference.in_points("+"), c.verdict) for c in found]
+    linear, gaussian, dimensions = map(
+        Plot, _FIGURES, (_linear(results), _gaussian(results), _dimensions(results))
+    )
+    sections = {
+        "Recordings": [
+            _parts(corpus),
+            f"The {len(corpus.classes)} microphones: {', '.join(corpus.classes)}.",
+            f"Each recording becomes a supervector of {results.chosen[_RAW].dimensions} values, is "
+            "projected onto directions of unit length and is classified by a linear SVM, as in "
+            "Jiang and Leung, “Fisher Discriminant Analysis with New Between-class Scatter Matrix "
+            "for Audio Signal Classification”.",
+        ],
+        "Accuracy": [
+            f"{choice} Brackets and bands are 95% intervals, from resampling the "
+            f"{results.bootstrap.n_groups:,} test {unit}s. ε is in units of the mean diagonal "
+            "entry of the scatter that it is added to, and h in units of the mean squared distance "
+            "between training supervectors.",
+            summary(results),
+            "The last row is not the paper's: it is mfda's own default, with automatic shrinkage "
+            "and the Gaussian rule in place of ε and the SVM.",
+        ],
+        "Against ε: linear methods": [linear],
+        "Against ε: Gaussian kernel": [gaussian],
+        "Against dimension": [
+            "Each method is at its chosen ε. Classic LDA is a level line: with "
+            f"{len(corpus.classes)} classes it has {results.chosen[_LDA].dimensions} directions. "
+            "All others have eigenvalue 0, so that their choice and order would be rounding noise.",
+            dimensions,
+        ],
+        "The paper's claims": [
+            "A claim held if its whole interval is above zero, and is contradicted if it is all "
+            f"below. For a claim of likeness, the interval must be within {100 * SIMILAR:g} points "
+            "of zero, or all beyond. The intervals are not widened for the number of claims.",
+            Grid(("Claim", "Measure", "Points of accuracy", "Verdict"), claim_rows),
+        ],
+    }
+    claim_records = [
+        {"claim": c.statement, "measure": c.measure, **c.difference._asdict(), "verdict": c.verdict}
+        for c in found
+    ]
+    tables = (
+        _recordings(corpus).append_column("part", pa.array(corpus.parts)),
+        _predictions(corpus, results),
+        _accuracies(results),
+        pa.Table.from_pylist(claim_records),
+    )
+    return Report("Microphone study", sections, notes, dict(zip(_TABLES, tables, strict=True)))
+
+
+def summary(results: Results) -> Grid:
+    """Each variant at its chosen settings."""
+    rows = [
+        (
+            variant.title,
+            *(f"{x:g}" if x else "" for x in (trial.relative_ridge, trial.relative_h)),
+            f"{trial.dimensions:,}",
+            results.accuracy(trial).in_points(),
+        )
+        for variant, trial in results.chosen.items()
+    ]
+    return Grid(("Method", "ε", "h", "Dimensions", "Test accuracy (%)"), rows)
+
+
+def _parts(corpus: Corpus) -> Grid:
+    def row(part: str) -> tuple[str, ...]:
+        rows, speakers = corpus.rows(part), corpus.speakers
+        n_speakers = "unknown" if speakers is None else f"{len({*speakers[rows]}):,}"
+        return part, f"{len(rows):,}", n_speakers
+
+    return Grid(("Part", "Recordings", "Speakers"), [*map(row, PARTS)])
+
+
+def _curve(results: Results, trials: Sequence[Trial], x: str | None) -> Curve:
+    """Accuracy against the trials' attribute `x`, or the level of one trial."""
+    y, low, high = np.array([*map(results.accuracy, trials)]).T
+    method = trials[0].variant.method
+    if x is None:
+        return Curve(method.title, None, y[0], baseline=method.between is None)
+    return Curve(method.title, [getattr(trial, x) for trial in trials], y, (low, high))
+
+
+def _ridge_panel(results: Results, kernel: str | None, h: float | None = None) -> list[Curve]:
+    shown = (v for v in VARIANTS if v.kernel == kernel and v != _RAW)
+    curves = [_curve(results, results.path(v, h), "relative_ridge") for v in shown]
+    return [_curve(results, results.path(_RAW), None), *curves]
+
+
+def _linear(results: Results) -> Figure:
+    kernels = {"No kernel": None, "Linear kernel": "linear"}
+    panels = {title: _ridge_panel(results, kernel) for title, kernel in kernels.items()}
+    return curves_figure(panels, _RIDGE_LABEL, log_x=True)
+
+
+def _gaussian(results: Results) -> Figure:
+    widths = sorted({trial.relative_h for trial in results.trials if trial.relative_h})
+    panels = {
+        f"h = {h:g} × mean squared distance": _ridge_panel(results, "Gaussian", h) for h in widths
+    }
+    return curves_figure(panels, _RIDGE_LABEL, log_x=True)
+
+
+def _dimensions(results: Results) -> Figure:
+    levels = [_curve(results, [results.chosen[v]], None) for v in (_RAW, _LDA)]
+    paths = [results.narrowing(variant(name)) for name in ("mlda1", "mlda2")]
+    curves = [*levels, *(_curve(results, path, "dimensions") for path in paths)]
+    title = f"LDA has {results.chosen[_LDA].dimensions} dimensions throughout"
+    ticks = [trial.dimensions for trial in paths[0]]
+    return curves_figure({title: curves}, "dimensions", falling_x=True, x_ticks=ticks)
+
+
+def _recordings(corpus: Corpus) -> pa.Table:
+    columns = {"recording": corpus.names, "speaker": corpus.speakers, "microphone": corpus.labels}
+    return pa.table({name: column for name, column in columns.items() if column is not None})
+
+
+def _predictions(corpus: Corpus, results: Results) -> pa.Table:
+    table = _recordings(corpus).take(corpus.rows("test"))
+    for (method, kernel), trial in results.chosen.items():
+        name = "_".join(filter(None, (method.name, kernel))).lower()
+        table = table.append_column(name, pa.array(corpus.classes).take(trial.predicted))
+    return table
+
+
+def _accuracies(results: Results) -> pa.Table:
+    def record(trial: Trial) -> dict[str, object]:
+        settings = ("relative_ridge", "ridge", "relative_h", "h", "dimensions")
+        return {
+            "method": trial.variant.method.name,
+            "kernel": trial.variant.kernel,
+            **{name: getattr(trial, name) for name in settings},
+            **dict(zip(("accuracy", "low", "high"), results.accuracy(trial), strict=True)),
+            "choice_accuracy": trial.merit,
+            "chosen": trial is results.chosen[trial.variant],
+        }
+
+    return pa.Table.from_pylist([*map(record, results.trials)])
