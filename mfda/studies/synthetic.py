@@ -48,7 +48,8 @@ class Voice(NamedTuple):
             formants, bandwidth, loudness = _HISS, 900, 0.2
         else:
             formants, bandwidth, loudness = random.choice(_VOWELS), 110, 1.0
-            pitch = self.pitch * np.linspace(*random.uniform(0.88, 1.12, 2), _SOUND_SAMPLES)
+            start, end = self.pitch * random.uniform(0.88, 1.12, 2)
+            pitch = np.linspace(start, end, _SOUND_SAMPLES)
             pulses = np.diff(np.floor(np.cumsum(pitch) / SAMPLE_RATE), prepend=0)
             source = pulses - pulses.mean() + 0.01 * source
         formants = formants * self.formant_scale * random.normal(1, 0.04, len(formants))

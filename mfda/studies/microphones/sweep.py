@@ -119,21 +119,21 @@ def _along_ridges(
 
     stats = ClassStats.from_data(judge.train, task.y[task.train])
     unit = np.trace(stats.within) / (len(task.train) if variant.kernel else task.X.shape[1])
-    directions = {}
+    trials, directions = [], {}
     for relative in ridges:
         model = LinearFDA(between=between, ridge=relative * unit, whiten=False)
         try:
             W = model.fit_from_stats(stats).components_
         except ValueError as error:
             raise ValueError(f"{variant.title} at relative ε {relative:g}: {error}") from error
-        trial = Trial(variant, len(W), *judge(W), relative, model.ridge, relative_h, h)
-        directions[trial] = None if variant.kernel else W
-    trials = list(directions)
+        trials.append(Trial(variant, len(W), *judge(W), relative, model.ridge, relative_h, h))
+        if not variant.kernel:
+            directions[trials[-1]] = W
 
     chosen = best(trials)
-    if between != "classic" and (W := directions[chosen]) is not None:
+    if between != "classic" and not variant.kernel:
+        W, settings = directions[chosen], (chosen.relative_ridge, chosen.ridge)
         for count in sorted({len(W) * tenths // 10 for tenths in range(1, 10)} - {0}, reverse=True):
-            settings = chosen.relative_ridge, chosen.ridge
             trials.append(Trial(variant, count, *judge(W[:count]), *settings, reduced=True))
     return trials
 

@@ -10,7 +10,7 @@ from mfda.studies.curves import Curve, curves_figure
 from mfda.studies.microphones.claims import SIMILAR, Results, claims, variant
 from mfda.studies.microphones.corpus import PARTS, Corpus
 from mfda.studies.microphones.sweep import VARIANTS, Trial
-from mfda.studies.report import PAGE_NAME, Grid, Plot, Report
+from mfda.studies.report import PAGE_NAME, Block, Grid, Plot, Report
 
 _FIGURES = ("ridge-linear.png", "ridge-gaussian.png", "dimensions.png")
 _TABLES = ("split.csv", "predictions.csv", "accuracy.csv", "claims.csv")
@@ -33,7 +33,7 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
     linear, gaussian, dimensions = map(
         Plot, _FIGURES, (_linear(results), _gaussian(results), _dimensions(results))
     )
-    sections = {
+    sections: dict[str, list[Block]] = {
         "Recordings": [
             _parts(corpus),
             f"The {len(corpus.classes)} microphones: {', '.join(corpus.classes)}.",
@@ -54,7 +54,8 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
         "Against ε: linear methods": [linear],
         "Against ε: Gaussian kernel": [gaussian],
         "Against dimension": [
-            "Each method is at its chosen ε. Classic LDA is a level line: with "
+            "Each method is at its chosen ε. MLDA starts from all its directions, which are fewer "
+            "than the training recordings. Classic LDA is a level line: with "
             f"{len(corpus.classes)} classes it has {results.chosen[_LDA].dimensions} directions. "
             "All others have eigenvalue 0, so that their choice and order would be rounding noise.",
             dimensions,

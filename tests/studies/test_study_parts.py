@@ -1,0 +1,53 @@
+from base64 import b64encode
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from mfda.studies.curves import Curve, curves_figure
+from mfda.studies.report import Grid, Plot, Report
+from mfda.studies.simulation import through_microphone
+from mfda.studies.uncertainty import Bootstrap
+
+
+def test_a_microphone_changes_colour_but_not_timing_or_power(rng):
+    wave = rng.normal(size=2000).astype(np.float32)
+    np.testing.assert_allclose(through_microphone(wave, np.array([0, 0, 9.0])), wave, atol=1e-5)
+    expected = np.convolve(wave, [0.2, 1, -0.5], "same")
+    expected *= np.linalg.norm(wave) / np.linalg.norm(expected)
+    heard = through_microphone(wave, np.array([0.2, 1, -0.5]))
+    np.testing.assert_allclose(heard, expected, atol=1e-5)
+    assert not through_microphone(0 * wave, np.ones(3)).any()
+
+
+def test_the_bootstrap_resamples_whole_groups_and_pairs_trials():
+    groups = np.repeat(np.arange(100), 30)
+    bootstrap = Bootstrap(np.array([groups < 50] * 2), groups)
+    assert bootstrap.accuracy(0) == pytest.approx((0.5, 0.5 - 0.098, 0.5 + 0.098), abs=0.015)
+    assert bootstrap.estimate(lambda a: a[0] - a[1]) == (0, 0, 0)
+
+
+def test_one_group_gives_no_interval():
+    assert Bootstrap(np.array([[True, False]]), np.zeros(2)).accuracy(0).in_points() == "50.0"
+
+
+def test_a_label_keeps_its_colour_across_panels():
+    a, b = Curve("a", [1, 2], [0.5, 0.6]), Curve("b", None, 0.7)
+    figure = curves_figure({"one": [a, b], "two": [b, a]}, "x")
+    first, second = ({x.get_label(): x.get_color() for x in axes.lines} for axes in figure.axes)
+    assert first == second
+    assert first["a"] != first["b"]
+    assert list(figure.axes[0].lines[0].get_ydata()) == [50, 60]
+
+
+def test_a_report_is_self_contained_and_text_stays_text(tmp_path):
+    text = r'="><script>$\x$'
+    plot = Plot("a.png", curves_figure({text: [Curve("a", [1], [1])]}, "x"))
+    sections = {text: [text, plot, Grid([text], [[text]])]}
+    report = Report(text, sections, [text], {"a.csv": pa.table({"name": [text]})})
+    assert report.write(tmp_path) == ["report.html", "a.png", "a.csv"]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<script" not in page
+    assert page.count("&quot;&gt;&lt;script&gt;") == 8
+    assert b64encode((tmp_path / "a.png").read_bytes()).decode() in page
+    assert "\"'=" in (tmp_path / "a.csv").read_text()
