@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from mfda import ClassStats, KernelFDA, KernelFDACV, LinearFDA, LinearFDACV, save
-from mfda.audio import UBM, FrameFeatures, Supervector
+from mfda.audio import UBM, FrameFeatures, SegmentFeatures, Supervector
 from mfda.io.models import archive, fingerprint
 from mfda.selection import BestIndividualSelector, ExhaustiveSelector, SequentialSelector
 
@@ -68,6 +68,7 @@ MODELS = {
 # These work in float32, so their last digits depend on the processor.
 SOUND_MODELS = {
     "frame-features": (lambda: FrameFeatures(), CHIRPS[:1]),
+    "segment-features": (lambda: SegmentFeatures("parcor", 2, ["duration", "pitch"]), CHIRPS[:3]),
     "audio-pipeline": (
         lambda: make_pipeline(
             FrameFeatures(3, 8000, deltas=1), Supervector(2), LinearFDA(), SVC(kernel="linear")

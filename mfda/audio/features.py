@@ -9,10 +9,12 @@ from sklearn.utils import Tags
 from mfda.audio.cepstrum import MelCepstrum
 from mfda.audio.checks import require_integer, require_number
 from mfda.audio.framing import Framing
+from mfda.audio.prediction import Kind, LinearPrediction
 from mfda.audio.recordings import map_recordings
 from mfda.audio.waves import FULL_SCALE
 from mfda.engines import threads
 
+KINDS = ("mfcc", "lpc", "parcor", "lpcc")
 # The least energy of a band once the peak is at full scale: about 16-bit rounding noise.
 BAND_FLOOR = 1.0
 BANDS = 80  # narrow ones, down to 0 Hz, told microphones apart best
@@ -20,7 +22,7 @@ SLOPE = np.arange(-2, 3) / 10  # Kaldi's delta: the least-squares slope over fiv
 
 
 class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Turn each recording into frames x coefficients: the mel cepstrum from c1 up.
+    """Turn each recording into frames x coefficients: by default the mel cepstrum from c1 up.
 
     Without c0, and with floors set by the recording's own peak, its gain has no effect.
     Nothing is learnt, so `fit` may be left out.
@@ -30,6 +32,8 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     n_coeffs : int
     sample_rate : int
         Files and (wave, rate) pairs are resampled to it. Bare waves are taken to have it.
+    kind : "mfcc", "lpc", "parcor" or "lpcc"
+        The last three come from linear prediction of order `n_coeffs`, and use no bands.
     n_mels : int or None
         Mel bands. None is 80, or `n_coeffs + 1` if that is more.
     frame_length, hop : float
@@ -50,6 +54,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         n_coeffs: int = 24,
         sample_rate: int = 16000,
         *,
+        kind: str = "mfcc",
         n_mels: int | None = None,
         frame_length: float = 0.025,
         hop: float = 0.010,
@@ -62,6 +67,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     ) -> None:
         self.n_coeffs = n_coeffs
         self.sample_rate = sample_rate
+        self.kind = kind
         self.n_mels = n_mels
         self.frame_length = frame_length
         self.hop = hop
@@ -94,27 +100,33 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         """The columns of each array: mfcc1, mfcc2, ..., then d_mfcc1, ... and dd_mfcc1, ..."""
         prefixes = ("", "d_", "dd_")[: self.deltas + 1]
         orders = range(1, self.n_coeffs + 1)
-        return np.array([f"{prefix}mfcc{n}" for prefix in prefixes for n in orders], object)
+        return np.array([f"{prefix}{self.kind}{n}" for prefix in prefixes for n in orders], object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """The output stays a list of arrays, whatever a Pipeline asks of its steps."""
         return self
 
-    def _analysis(self) -> MelCepstrum:
+    def _analysis(self) -> MelCepstrum | LinearPrediction:
         """The function from a wave and a gain to each frame's coefficients and energy."""
+        if self.kind not in KINDS:
+            raise ValueError(f"kind must be one of {KINDS}, got {self.kind!r}.")
         require_integer("n_coeffs", self.n_coeffs)
         if self.deltas not in (0, 1, 2) or isinstance(self.deltas, float):
             raise ValueError(f"deltas must be 0, 1 or 2, got {self.deltas!r}.")
         if self.drop_silence is not None:
             require_number("drop_silence, in decibels,", self.drop_silence, 1)
+        framing = Framing(self.sample_rate, self.frame_length, self.hop, preemphasis=0.97)
+        if self.kind != "mfcc":
+            return LinearPrediction(framing, Kind[self.kind.upper()], self.n_coeffs)
         return MelCepstrum(
-            Framing(self.sample_rate, self.frame_length, self.hop, preemphasis=0.97),
+            framing,
             range(1, self.n_coeffs + 1),
             max(BANDS, self.n_coeffs + 1) if self.n_mels is None else self.n_mels,
             self.low_frequency, self.high_frequency, lifter=22, floor=BAND_FLOOR,
         )  # fmt: skip
 
     def _finish(self, frames: np.ndarray, energies: np.ndarray) -> np.ndarray:
+        frames = frames.astype(np.float32, copy=False)
         if self.deltas:
             from scipy.ndimage import correlate1d
 
@@ -122,13 +134,21 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
             slopes = [correlate1d(frames, taps, axis=0, mode="nearest") for taps in filters]
             frames = np.hstack([frames, *slopes])
         if self.drop_silence is not None:
-            frames = frames[energies >= energies.max() * 10 ** (-self.drop_silence / 10)]
+            frames = frames[self._loud(energies)]
         if self.subtract_mean:
             frames -= frames.mean(axis=0, dtype=np.float64)
         return frames
 
+    def _loud(self, energies: np.ndarray) -> np.ndarray:
+        share = 0 if self.drop_silence is None else 10 ** (-self.drop_silence / 10)
+        return energies >= energies.max() * share
+
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        tags.input_tags.two_d_array, tags.input_tags.string = False, True
-        return tags
+        return recording_tags(super().__sklearn_tags__())
+
+
+def recording_tags(tags: Tags) -> Tags:
+    """For a transformer that takes paths or waves, and learns nothing."""
+    tags.requires_fit = False
+    tags.input_tags.two_d_array, tags.input_tags.string = False, True
+    return tags

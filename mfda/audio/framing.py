@@ -40,6 +40,7 @@ class Framing:
         gain: float,
         width: int,
         n_values: int,
+        dtype: type = np.float32,
     ) -> tuple[np.ndarray, np.ndarray]:
         """`n_values` for each frame of `gain * wave`, and its energy before pre-emphasis.
 
@@ -47,12 +48,12 @@ class Framing:
         Blocks run on threads.
         """
         n_frames = self.count(wave)
-        values = np.empty((n_frames, n_values), np.float32)
+        values: np.ndarray = np.empty((n_frames, n_values), dtype)
         energies = np.empty(n_frames, np.float32)
         block_size = min(n_frames, max(16, BLOCK_SAMPLES // width))
         parts = threads.split(n_frames, threads.worth(100 * n_frames * width))
         buffers = np.empty((len(parts), block_size, width), np.float32)
-        window = _povey(self.size)
+        window = povey(self.size)
 
         def work(part: int, block: slice) -> None:
             frames = buffers[part, : block.stop - block.start]
@@ -65,5 +66,5 @@ class Framing:
 
 
 @lru_cache(16)
-def _povey(size: int) -> np.ndarray:
+def povey(size: int) -> np.ndarray:
     return (np.hanning(size) ** 0.85).astype(np.float32)

@@ -1,17 +1,20 @@
-"""The records of FrameFeatures, UBM and Supervector."""
+"""The records of FrameFeatures, SegmentFeatures, UBM and Supervector."""
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mfda.audio import UBM, FrameFeatures, Supervector
+from mfda.audio import UBM, FrameFeatures, SegmentFeatures, Supervector
 from mfda.io.models import records
 from mfda.io.models.records import Codec, Detail, Fields, Record
+
+Features = FrameFeatures | SegmentFeatures
 
 # The parameters that fix the output, and so go into a fingerprint.
 FRAME_SETTINGS = (
     "n_coeffs", "sample_rate", "n_mels", "frame_length", "hop", "low_frequency", "high_frequency",
     "deltas", "drop_silence", "subtract_mean",
 )  # fmt: skip
+SEGMENT_SETTINGS = ("n_coeffs", "sample_rate", "drop_silence")
 SUPERVECTOR_SETTINGS = ("relevance", "scaled")
 POSITIVE = float(np.finfo(np.float64).smallest_subnormal)
 
@@ -23,11 +26,14 @@ def _settings(model: object, names: tuple[str, ...], detail: Detail) -> Record:
     return {name: float(value) for name in names if (value := getattr(model, name)) is not None}
 
 
-def _store_features(features: FrameFeatures, detail: Detail) -> Record:
-    return _settings(features.fit(), FRAME_SETTINGS, detail)
+def _store_features(features: Features, detail: Detail) -> Record:
+    names = FRAME_SETTINGS if isinstance(features, FrameFeatures) else SEGMENT_SETTINGS
+    if settings := _settings(features.fit(), names, detail):
+        settings["columns"] = " ".join(features.get_feature_names_out())
+    return settings
 
 
-def _restore_features(features: FrameFeatures, _: Fields) -> FrameFeatures:
+def _restore_features(features: Features, _: Fields) -> Features:
     return features.fit()
 
 
@@ -66,6 +72,7 @@ def _restore_supervector(supervector: Supervector, fields: Fields) -> Supervecto
 
 CODECS = {
     "FrameFeatures": Codec(FrameFeatures, _store_features, _restore_features),
+    "SegmentFeatures": Codec(SegmentFeatures, _store_features, _restore_features),
     "UBM": Codec(UBM, _store_ubm, _restore_ubm),
     "Supervector": Codec(Supervector, _store_supervector, _restore_supervector),
 }

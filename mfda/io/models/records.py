@@ -23,7 +23,7 @@ HOMES = {
     "searches": ("LinearFDACV", "KernelFDACV"),
     "selection": ("BestIndividualSelector", "SequentialSelector", "ExhaustiveSelector"),
     "pipelines": ("Pipeline", "StandardScaler", "SVC", "StoredSVC"),
-    "audio": ("FrameFeatures", "UBM", "Supervector"),
+    "audio": ("FrameFeatures", "SegmentFeatures", "UBM", "Supervector"),
 }
 
 

@@ -1,0 +1,132 @@
+"""SegmentFeatures: from recordings to one named vector each."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from mfda.audio.features import FrameFeatures, recording_tags
+from mfda.audio.prosody import HIGHEST_PITCH, LOWEST_PITCH, PitchTracker
+from mfda.audio.recordings import map_recordings
+from mfda.audio.waves import FULL_SCALE
+from mfda.engines import threads
+
+PROSODY = {
+    "energy": ("log_energy_mean", "log_energy_std"),
+    "pitch": ("log_f0_mean", "log_f0_std"),
+    "duration": ("active_duration", "voiced_duration", "rise_duration"),
+}
+ENERGY_FLOOR = 1.0  # of a frame, once the peak is at full scale
+
+
+class SegmentFeatures(TransformerMixin, BaseEstimator):
+    """Turn each recording into one vector: its active frames' mean coefficients, then prosody.
+
+    A recording's gain has no effect. Nothing is learnt, so `fit` may be left out.
+
+    Parameters
+    ----------
+    kind : "mfcc", "lpc", "parcor" or "lpcc"
+    n_coeffs : int
+        For linear prediction, also the order.
+    prosody : sequence of "energy", "pitch" and "duration"
+        They add 2, 2 and 3 values, always in this order. With no voiced frame, `log_f0_mean` is
+        log(75), the lowest pitch that is sought, and `log_f0_std` and `voiced_duration` are 0.
+    sample_rate : int
+        Files and (wave, rate) pairs are resampled to it. Bare waves are taken to have it.
+    drop_silence : float or None
+        A frame is active within this many decibels of the recording's loudest. None keeps all.
+    n_threads : int or None
+    """
+
+    def __init__(
+        self,
+        kind: str = "mfcc",
+        n_coeffs: int = 20,
+        prosody: Sequence[str] = ("energy", "pitch", "duration"),
+        sample_rate: int = 16000,
+        *,
+        drop_silence: float | None = 30,
+        n_threads: int | None = None,
+    ) -> None:
+        self.kind = kind
+        self.n_coeffs = n_coeffs
+        self.prosody = prosody
+        self.sample_rate = sample_rate
+        self.drop_silence = drop_silence
+        self.n_threads = n_threads
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Check the parameters."""
+        self._tracker(self._frames().fit().hop)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A float64 row for each path, wave or (wave, rate) pair in X.
+
+        A recording that cannot be used raises an AudioError that names it.
+        """
+        frames, names = self._frames(), self._prosodic_names()
+        analysis, tracker = frames._analysis(), self._tracker(frames.hop)
+        framing = analysis.framing
+        hop = framing.step / self.sample_rate
+
+        def vector(wave: np.ndarray, peak: float) -> np.ndarray:
+            coefficients, energies = analysis(wave, FULL_SCALE / max(peak, 1e-30))
+            active = frames._loud(energies)
+            f0 = np.empty(0)
+            if tracker and len(wave) / self.sample_rate > tracker.framing.size / tracker.rate:
+                times, f0 = tracker(wave, peak)
+                nearest = np.rint((times - framing.size / 2 / self.sample_rate) / hop).astype(int)
+                f0 = f0[active.take(nearest, mode="clip") & ~np.isnan(f0)]
+            prosody = _prosody(energies[active], f0, hop)
+            means = coefficients[active].mean(axis=0, dtype=np.float64)
+            return np.append(means, [prosody[name] for name in names])
+
+        with threads.limit(self.n_threads):
+            return np.array(map_recordings(vector, X, self.sample_rate))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Such as mfcc1, ..., mfcc20, log_energy_mean, ..., rise_duration."""
+        return np.array([*self._frames().get_feature_names_out(), *self._prosodic_names()], object)
+
+    def _frames(self) -> FrameFeatures:
+        return FrameFeatures(
+            self.n_coeffs, self.sample_rate, kind=self.kind, drop_silence=self.drop_silence
+        )
+
+    def _prosodic_names(self) -> list[str]:
+        listed = isinstance(self.prosody, list | tuple | np.ndarray)
+        if not listed or not all(
+            isinstance(part, str) and part in PROSODY for part in self.prosody
+        ):
+            raise ValueError(
+                "prosody must be a tuple or list of 'energy', 'pitch' and 'duration', "
+                f"or () for none, got {self.prosody!r}."
+            )
+        return [name for part, names in PROSODY.items() if part in self.prosody for name in names]
+
+    def _tracker(self, hop: float) -> PitchTracker | None:
+        if {"log_f0_mean", "voiced_duration"}.isdisjoint(self._prosodic_names()):
+            return None
+        return PitchTracker(self.sample_rate, LOWEST_PITCH, HIGHEST_PITCH, hop)
+
+    def __sklearn_tags__(self) -> Tags:
+        return recording_tags(super().__sklearn_tags__())
+
+
+def _prosody(energies: np.ndarray, f0: np.ndarray, hop: float) -> dict[str, float]:
+    """From the active frames' energies, and the pitch of those that are voiced."""
+    log_energy = np.log(np.maximum(energies, ENERGY_FLOOR), dtype=np.float64)
+    log_f0 = np.log(f0 if len(f0) else [LOWEST_PITCH])
+    return {
+        "log_energy_mean": log_energy.mean(),
+        "log_energy_std": log_energy.std(),
+        "log_f0_mean": log_f0.mean(),
+        "log_f0_std": log_f0.std(),
+        "active_duration": hop * len(energies),
+        "voiced_duration": hop * len(f0),
+        "rise_duration": hop * int(energies.argmax()),
+    }
