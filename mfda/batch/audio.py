@@ -1,7 +1,7 @@
 """From recordings to one vector each."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,12 +68,12 @@ class Reader:
         return found
 
 
-def named_result(recordings: Recordings, values: np.ndarray, prefix: str = "fda") -> Result:
+def named_result(recordings: Recordings, values: np.ndarray, names: Sequence[str] = ()) -> Result:
     """Values beside their recordings' names and kept columns."""
     if NAME_COLUMN in recordings.kept:
         raise ValueError(f"--keep: the output has a column {NAME_COLUMN!r} of its own")
     kept = pa.table({NAME_COLUMN: recordings.names, **recordings.kept})
-    return Result(recordings.paths[0], kept, values, prefix)
+    return Result(recordings.paths[0], kept, values, names)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """Tasks on a Dask cluster."""
 
 import logging
+import signal
+import sys
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import reduce
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from mfda.batch.progress import Progress
@@ -82,17 +86,19 @@ def connect(scheduler: str | None, n_workers: int | None) -> Iterator[Cluster | 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with dask.config.set(quiet), warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", "Sending large graph")  # A model may be large.
-        address = scheduler or stack.enter_context(
-            distributed.LocalCluster(
-                n_workers=n_workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-                silence_logs=logging.CRITICAL,
-                memory_limit=None,
-            )
-        )
+        if not (address := scheduler):
+            with _shielding_children():
+                address = stack.enter_context(
+                    distributed.LocalCluster(
+                        n_workers=n_workers,
+                        threads_per_worker=1,
+                        host="127.0.0.1",
+                        dashboard_address=None,
+                        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+                        silence_logs=logging.CRITICAL,
+                        memory_limit=None,
+                    )
+                )
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -103,3 +109,25 @@ def connect(scheduler: str | None, n_workers: int | None) -> Iterator[Cluster | 
             raise ValueError("workers keep dying on one shard; see their logs and memory") from None
         except CancelledError:
             raise ValueError("the Dask scheduler went away, or cancelled the work") from None
+
+
+@contextmanager
+def _shielding_children() -> Iterator[None]:
+    """Processes started here never see Ctrl-C, and this one sees it once they are up.
+
+    A terminal signals the whole process group, but it is for this process to stop its workers.
+    """
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    resource_tracker.ensure_running()  # Started any later, it would unblock the signal.
+    received = []
+    handler = signal.signal(signal.SIGINT, lambda *_: received.append(True))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Children inherit the mask.
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if received:
+        signal.raise_signal(signal.SIGINT)

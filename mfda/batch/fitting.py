@@ -92,10 +92,11 @@ def fit(
             memory.require(3 * layout.width**2, job, "Use fewer, or fewer rows than features.")
             if cluster:
                 whole = [shard.absolute() for shard in shards]
-                stats = cluster.reduce(partial(_shard_statistics, layout), whole, _merged, progress)
+                work = partial(_shard_statistics, layout, recipe.device)
+                stats = cluster.reduce(work, whole, _merged, progress)
             else:
                 batches, head = chain(iter(head), batches), []  # so that the head can be freed
-                stats = _statistics(batches, layout.width)
+                stats = _statistics(batches, layout.width, recipe.device)
             progress("Solving", None)
             fitted = _fit_statistics(stats, method, recipe)
     if layout.feature_names:
@@ -149,11 +150,11 @@ def _gathered(batches: Iterable[Rows], size: Callable[[], int]) -> Iterator[list
         yield parts
 
 
-def _shard_statistics(layout: Layout, shard: Shard) -> ClassStats | None:
-    return _statistics(read_shards([shard], layout, silent), layout.width)
+def _shard_statistics(layout: Layout, device: str | None, shard: Shard) -> ClassStats | None:
+    return _statistics(read_shards([shard], layout, silent), layout.width, device)
 
 
-def _statistics(batches: Iterable[Rows], width: int) -> ClassStats | None:
+def _statistics(batches: Iterable[Rows], width: int, device: str | None) -> ClassStats | None:
     """None if there are no rows. A merge costs (K + D) x D, so batches grow with K and D."""
     total: ClassStats | None = None
 
@@ -161,15 +162,15 @@ def _statistics(batches: Iterable[Rows], width: int) -> ClassStats | None:
         return width + (2 * len(total.classes) if total else 0)
 
     for parts in _gathered(batches, size):
-        total = _merged(total, _statistics_of(parts))
+        total = _merged(total, _statistics_of(parts, device))
     return total
 
 
-def _statistics_of(parts: Sequence[Rows]) -> ClassStats:
+def _statistics_of(parts: Sequence[Rows], device: str | None) -> ClassStats:
     rows = Rows.concatenate(parts)
     assert rows.labels is not None
     with naming_bad_values(*parts):
-        return ClassStats.from_data(rows.X, rows.labels)
+        return ClassStats.from_data(rows.X, rows.labels, device=device)
 
 
 def _merged(a: ClassStats | None, b: ClassStats | None) -> ClassStats | None:

@@ -49,7 +49,7 @@ class Layout:
         columns = choice.columns(table)
         names = table.feature_names(columns.features)
         header = () if choice.features else table.names
-        return cls(str(table.path), len(names), columns, names, header)
+        return cls(str(table.path), len(names), columns, names if table.has_names else (), header)
 
     @classmethod
     def of_model(
@@ -60,7 +60,7 @@ class Layout:
             raise ValueError(f"--keep: {bare[0]} has no named columns")
         if (table := _first_table(shards, choice)) is None:
             return cls("the model", width, Columns([]))
-        if not names:
+        if not (names and table.has_names):
             return cls("the model", width, choice.columns(table))
         features = list(dict.fromkeys(_column_of(name, table) for name in names))
         if choice.features or choice.drop:

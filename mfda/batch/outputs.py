@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from mfda.batch import receipts
+from mfda.batch import kept, receipts
 from mfda.batch.cluster import Cluster
 from mfda.batch.progress import Progress, share_of, silent
 from mfda.batch.tasks import Task
@@ -38,7 +38,10 @@ def write_stream(
         for index, shard in enumerate(shards):
             yield task.results(shard, share_of(progress, index, len(shards)))
 
-    results = chain.from_iterable(by_shard())
+    results: Iterator[Result] = chain.from_iterable(by_shard())
+    if file_format == "parquet" and len(shards) > 1:
+        types = kept.common_types(shards, task.layout.columns.keep)
+        results = (each._replace(kept=kept.retyped(each.kept, types)) for each in results)
     # Waiting for a cluster on another thread would keep Ctrl-C waiting too.
     with closing((result for result in results) if cluster else prefetched(results)) as ready:
         write_results(file, file_format, ready, task.model.metadata)
@@ -65,8 +68,9 @@ def write_folder(
 ) -> int:
     """Write a file for each shard, and return how many were skipped as already done."""
     jobs = _plan(task, shards, folder, file_format)
-    if skip_existing:
-        jobs = [job for job in jobs if not receipts.is_done(task, job.shard, job.output)]
+    planned = {job.output: job.shard for job in jobs}
+    finished = receipts.review(task, folder, planned, resuming=skip_existing)
+    jobs = [job for job in jobs if job.output not in finished]
     folder.mkdir(parents=True, exist_ok=True)
     for job in jobs:
         receipts.withdraw(job.output)
@@ -78,7 +82,7 @@ def write_folder(
             for index, job in enumerate(jobs):
                 _write_file(task, job, share_of(progress, index, len(jobs)))
     finally:
-        remove_drafts(folder, {job.output.name for job in jobs})  # those of killed processes
+        remove_drafts(planned, in_use=True)  # those of killed processes and abandoned tasks
     return len(shards) - len(jobs)
 
 
@@ -102,7 +106,7 @@ def _plan(task: Task, shards: Sequence[Shard], folder: Path, file_format: str | 
 
 def _write_file(task: Task, job: _Job, progress: Progress = silent) -> None:
     work = receipts.describe_work(task, job.shard)
-    with atomic_write(job.output) as file:
+    with atomic_write(job.output, tidy=False) as file:
         write_stream(task, [job.shard], file, format_of(job.output), progress=progress)
     receipts.issue(work, job.output)
 

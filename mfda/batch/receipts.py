@@ -1,6 +1,8 @@
-"""A record of how each file in an output folder was made, so that a run can be resumed."""
+"""A record of how each file in an output folder was made: to resume a run, and not to mix two."""
 
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,49 +10,86 @@ from mfda.batch.tasks import Task
 from mfda.io import atomic_write
 from mfda.io.shards import Shard
 
+FOLDER = ".mfda"
+_VALID, _WITHDRAWN = ".json", ".old"
+
 
 def describe_work(task: Task, shard: Shard) -> dict[str, Any]:
     """All that decides a shard's output."""
     columns = task.layout.columns
-    return {
-        "command": task.method,
-        "model": task.model.identity,
+    return _describe_task(task) | {
         "choice of columns": [list(columns.features), list(columns.keep)],
+        "source": str(shard.path.resolve()),
         "input": [_version(shard.path), vars(shard.text_format)],
     }
 
 
 def issue(work: dict[str, Any], output: Path) -> None:
     _receipt(output).parent.mkdir(exist_ok=True)
-    with atomic_write(_receipt(output)) as file:
+    with atomic_write(_receipt(output), tidy=False) as file:
         file.write(json.dumps(work | {"output": _version(output)}).encode())
+    _receipt(output, _WITHDRAWN).unlink(missing_ok=True)
 
 
 def withdraw(output: Path) -> None:
-    _receipt(output).unlink(missing_ok=True)
+    """Mark an output as due to be replaced. Until it is, its origin stays on record."""
+    with suppress(FileNotFoundError):
+        _receipt(output).replace(_receipt(output, _WITHDRAWN))
 
 
-def is_done(task: Task, shard: Shard, output: Path) -> bool:
-    """Whether this very work made `output`, and neither file has changed since.
+def review(task: Task, folder: Path, planned: Mapping[Path, Shard], *, resuming: bool) -> set[Path]:
+    """The planned outputs that this very work has made, with neither file changed since.
 
-    The output of other work is an error: resuming would mix two sets of coordinates.
+    It is an error to replace another input's result, or to leave two models' side by side.
     """
-    try:
-        receipt, version = json.loads(_receipt(output).read_bytes()), _version(output)
-    except (FileNotFoundError, ValueError):
-        return False
-    work = describe_work(task, shard)
-    for key in ("command", "model", "choice of columns"):
-        if receipt.get(key) != work[key]:
+    done = set()
+    for output, receipt, is_valid in _receipts(folder):
+        if (shard := planned.get(output)) is None:
+            if key := _difference(receipt, _describe_task(task)):
+                raise ValueError(
+                    f"{output} was made with another {key}, and this run would leave it "
+                    "among its own results; choose another folder"
+                )
+            continue
+        work = describe_work(task, shard)
+        if receipt.get("source") != work["source"]:
+            raise ValueError(
+                f"{output} is the result of {receipt.get('source')}, not of {shard.path}; "
+                "choose another folder, or delete it"
+            )
+        if not (resuming and is_valid):
+            continue
+        if (key := _difference(receipt, work)) not in (None, "input"):
             raise ValueError(
                 f"{output} was made with another {key}; "
                 "choose another folder, or leave out --skip-existing to replace it"
             )
-    return receipt == work | {"output": version}
+        if key is None and receipt.get("output") == _version(output):
+            done.add(output)
+    return done
 
 
-def _receipt(output: Path) -> Path:
-    return output.parent / ".mfda" / f"{output.name}.json"
+def _describe_task(task: Task) -> dict[str, Any]:
+    return {"command": task.method, "model": task.model.identity}
+
+
+def _difference(receipt: dict[str, Any], work: dict[str, Any]) -> str | None:
+    return next((key for key, value in work.items() if receipt.get(key) != value), None)
+
+
+def _receipts(folder: Path) -> Iterator[tuple[Path, dict[str, Any], bool]]:
+    """Each output that is still there, its receipt, and whether that has not been withdrawn."""
+    for path in sorted((folder / FOLDER).glob("*")):
+        if path.suffix in (_VALID, _WITHDRAWN) and (output := folder / path.stem).exists():
+            try:
+                receipt = json.loads(path.read_bytes())
+            except ValueError:  # The output is then made again.
+                continue
+            yield output, receipt, path.suffix == _VALID
+
+
+def _receipt(output: Path, suffix: str = _VALID) -> Path:
+    return output.parent / FOLDER / f"{output.name}{suffix}"
 
 
 def _version(path: Path) -> list[int]:

@@ -14,11 +14,12 @@ import warnings
 from collections.abc import Sequence
 
 from mfda import __version__
-from mfda.cli import demo, evaluate, features, fit, inspect, predict, study, transform
+from mfda.cli import demo, evaluate, features, fit, inspect, predict, select, study, transform
 
 _COMMANDS = {
     "demo": demo,
     "evaluate": evaluate,
+    "select": select,
     "features": features,
     "fit": fit,
     "transform": transform,

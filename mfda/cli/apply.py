@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mfda.cli import options, recordings
 
 if TYPE_CHECKING:
-    from mfda.batch.tasks import SavedModel
+    from mfda.batch.saved_model import SavedModel
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_keep_option(options.add_column_options(parser))
     recordings.add_options(parser, front_end=False)
-    options.add_threads_option(options.add_cluster_options(parser))
+    group = options.add_cluster_options(parser)
+    options.add_threads_option(group)
+    options.add_device_option(group)
     options.add_format_options(parser)
 
 
@@ -33,11 +35,12 @@ def run(args: Namespace) -> None:
     """Apply the model's method of the same name as the command."""
     from threadpoolctl import threadpool_limits
 
-    from mfda.batch.tasks import SavedModel
+    from mfda.batch.saved_model import SavedModel
 
     if args.skip_existing and not _names_folder(args.out):
         raise ValueError("--skip-existing needs a folder of outputs: -o DIR/")
-    model = SavedModel.load(args.model, classifier=args.command == "predict")
+    options.check_device(args)
+    model = SavedModel.load(args.model, classifier=args.command == "predict", device=args.device)
     with threadpool_limits(args.n_threads):
         (_on_shards if model.frame_features is None else _on_recordings)(args, model)
 
@@ -94,7 +97,9 @@ def _on_recordings(args: Namespace, model: "SavedModel") -> None:
         progress_bar(hidden=options.prints_to_terminal(args)) as progress,
     ):
         batches = Reader(model.frame_features, args.skip_bad, progress).batches(found)
-        results = (named_result(batch, compute(frames)) for batch, frames in batches)
+        results = (
+            named_result(batch, compute(frames), model.output_names) for batch, frames in batches
+        )
         write_results(file, file_format, results, model.metadata)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mfda.cli import options, values
-from mfda.studies.methods import CLASSIFIERS, DEFAULT_FOLDS, METHODS
+from mfda.studies.methods import CLASSIFIERS, COMPARED, DEFAULT_CLASSIFIERS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,27 +38,24 @@ def add_comparison_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("comparison")
     group.add_argument(
         "--methods",
-        type=values.some_of(METHODS),
+        type=values.some_of(COMPARED),
         action="extend",
         metavar="NAMES",
-        help=f"some of {','.join(METHODS)} (default: all that are feasible)",
+        help=f"some of {','.join(COMPARED)} (default: all that are feasible)",
     )
     group.add_argument(
         "--classifier",
         type=values.some_of(CLASSIFIERS),
         action="extend",
         metavar="NAMES",
-        help="svm, gaussian (the models' own rule) or both (default)",
+        help="some of svm, knn and gaussian, the models' own rule (default: svm,gaussian)",
     )
     options.add_penalty_option(group)
-    group.add_argument(
-        "--folds", type=values.integer(2), metavar="N", help=f"(default: {DEFAULT_FOLDS})"
-    )
-    options.add_seed_option(group)
+    options.add_neighbors_option(group)
     options.add_model_options(parser)
 
     group = parser.add_argument_group("output")
-    group.add_argument("--json", action="store_true", help="print the results as JSON")
+    options.add_json_option(group)
     group.add_argument(
         "-o",
         "--out",
@@ -76,7 +73,8 @@ def compare(args: Namespace, problem: Problem) -> None:
     settings = Settings(
         methods=args.methods,
         between=args.between,
-        classifiers=args.classifier or tuple(CLASSIFIERS),
+        classifiers=args.classifier or DEFAULT_CLASSIFIERS,
+        n_neighbors=args.n_neighbors,
         **options.recipe_fields(args),
     )
     X, labels, splits = problem.X, problem.labels, problem.splits

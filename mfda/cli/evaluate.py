@@ -3,14 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from mfda.cli import comparison, options, recordings
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from mfda.studies.splits import Split
+from mfda.cli import comparison, held_out, options, recordings
 
 SUMMARY = "compare accuracy on raw features and after each projection, for a table or recordings"
 
@@ -23,14 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a CSV, TSV, Parquet or .npz file of features; or recordings: "
         "a folder with a subfolder for each class, or a table with a path column",
     )
-    options.add_label_option(options.add_column_options(parser))
-    group = parser.add_argument_group("test rows")
-    group.add_argument(
-        "--group", metavar="COL", help="never test on a group, such as a speaker, seen in training"
-    )
-    group.add_argument(
-        "--test", type=Path, metavar="DATA", help="a fixed test set, in place of cross-validation"
-    )
+    held_out.add_options(parser)
     comparison.add_comparison_options(parser)
     recordings.add_options(parser)
     options.add_format_options(parser)
@@ -39,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from threadpoolctl import threadpool_limits
 
-    if args.test and args.folds:
-        raise ValueError("--test replaces cross-validation, so it cannot go with --folds")
+    held_out.check_options(args)
+    options.check_device(args)
     read = _read_recordings if recordings.are_given(args, args.data) else _read_table
     with threadpool_limits(getattr(args, "n_threads", None)):
         comparison.compare(args, read(args))
@@ -50,40 +37,17 @@ def _read_table(args: Namespace) -> comparison.Problem:
     import pyarrow as pa
 
     from mfda.cli.terminal import column_lines
-    from mfda.io import Columns, Rows, choose_columns
 
-    table = options.open_table(args.data, args)
-    if not args.label:
-        raise ValueError(f"name the column of classes in {args.data} with --label")
-    columns = choose_columns(
-        table, label=args.label, group=args.group, features=args.features, drop=args.drop
-    )
     _protect(args, recordings.input_files([args.data, args.test]))
-    rows = table.read(columns)
-    n_train = len(rows.X)
-    if args.test:
-        needed = Columns(columns.features, columns.label, columns.group)
-        test = options.open_table(args.test, args).read(needed)
-        if test.X.shape[1] != rows.X.shape[1]:
-            raise ValueError(
-                f"{args.test} has {test.X.shape[1]} values in a row, "
-                f"but {args.data} has {rows.X.shape[1]}"
-            )
-        rows = Rows.concatenate([rows, test])
+    columns, rows, n_train = held_out.read_rows(args)
     assert rows.labels is not None
-    facts = {
-        "label": columns.label,
-        "group": columns.group,
-        "features": columns.features,
-        "left_out": {"without_numbers": columns.without_numbers, "row_index": columns.index},
-    }
     return comparison.Problem(
         rows.X,
         rows.labels,
         rows.groups,
-        _splits(args, rows.labels, rows.groups, n_train),
+        held_out.splits(args, rows.labels, rows.groups, n_train),
         pa.table({"row": rows.numbers}),
-        facts,
+        held_out.column_facts(columns),
         column_lines(columns.features, columns.without_numbers, columns.index),
     )
 
@@ -122,6 +86,7 @@ def _read_recordings(args: Namespace) -> comparison.Problem:
     assert found.labels is not None
     groups = found.columns.get(args.group)
     front_end = {
+        "frame_kind": reader.features.kind,
         "n_coeffs": reader.features.n_coeffs,
         "sample_rate": reader.features.sample_rate,
         "n_mixtures": supervector.n_components,
@@ -129,8 +94,8 @@ def _read_recordings(args: Namespace) -> comparison.Problem:
         "ubm": args.ubm and str(args.ubm),
     }
     line = (
-        "Features ({width:,}): supervectors of {n_coeffs} MFCCs and {n_mixtures} mixtures, "
-        "with the UBM fitted on {source}"
+        "Features ({width:,}): supervectors of {n_coeffs} {frame_kind} values "
+        "and {n_mixtures} mixtures, with the UBM fitted on {source}"
     ).format(width=X.shape[1], source=args.ubm or "training recordings only", **front_end)
     notes = note_formats(found.paths, found.labels)
     if reader.skipped:
@@ -139,22 +104,12 @@ def _read_recordings(args: Namespace) -> comparison.Problem:
         X,
         found.labels,
         groups,
-        _splits(args, found.labels, groups, len(usable[0])),
+        held_out.splits(args, found.labels, groups, len(usable[0])),
         pa.table({NAME_COLUMN: found.names}),
         {"label": args.label, "group": args.group, "audio": front_end, "skipped": reader.skipped},
         [line],
         notes,
     )
-
-
-def _splits(
-    args: Namespace, labels: "np.ndarray", groups: "np.ndarray | None", n_train: int
-) -> list["Split"]:
-    from mfda.studies.splits import cross_validation, fixed_test
-
-    if args.test:
-        return fixed_test(n_train, len(labels) - n_train, groups)
-    return cross_validation(labels, groups, args.folds, args.seed)
 
 
 def _protect(args: Namespace, inputs: Iterable[Path]) -> None:

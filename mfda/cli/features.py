@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mfda.cli import options, recordings
+from mfda.cli import options, recordings, values
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from mfda.batch.progress import Progress
     from mfda.io.recordings import Recordings
     from mfda.io.results import Result
@@ -25,7 +27,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="AUDIO",
         help="audio files, folders of them, or tables with a path column",
     )
-    parser.add_argument("--kind", choices=tuple(_KINDS), default="supervector")
+    parser.add_argument(
+        "--kind",
+        choices=("supervector", *recordings.KINDS),
+        default="supervector",
+        help="a supervector (default), or the means of 20 (--n-coeffs) such values, with prosody",
+    )
+    parser.add_argument(
+        "--prosody",
+        type=values.some_of(("energy", "pitch", "duration", "none")),
+        action="extend",
+        metavar="NAMES",
+        help="some of energy,pitch,duration (default: all), or none; not for supervectors",
+    )
     options.add_output_options(parser, "a .parquet, .csv or .npy file")
     group = parser.add_argument_group("columns")
     options.add_label_option(group)
@@ -45,6 +59,11 @@ def run(args: Namespace) -> None:
     from mfda.io.names import folded
     from mfda.io.results import write_results
 
+    if args.kind == "supervector":
+        options.refuse(args, "prosody", reason="needs --kind mfcc, lpc, parcor or lpcc")
+    else:
+        unused = ("frame_kind", "ubm", "n_mixtures", "relevance")
+        options.refuse(args, *unused, reason="is for --kind supervector")
     found, background = recordings.find(args, args.data), recordings.find_background(args)
     label = args.label or "label"
     if found.labels is not None and folded(label) not in map(folded, found.kept):
@@ -55,19 +74,26 @@ def run(args: Namespace) -> None:
         threadpool_limits(args.n_threads),
         progress_bar(hidden=options.prints_to_terminal(args)) as progress,
     ):
-        write_results(file, file_format, _KINDS[args.kind](args, found, background, progress), {})
+        if args.kind == "supervector":
+            results = _supervectors(args, found, background, progress)
+        else:
+            results = _segments(args, found, progress)
+        write_results(file, file_format, results, {})
 
 
 def _supervectors(
     args: Namespace, found: "Recordings", background: "Recordings | None", progress: "Progress"
 ) -> Iterable["Result"]:
     from mfda.batch.audio import named_result, supervectors
+    from mfda.io.results import numbered
+
+    def result(batch: "Recordings", X: "np.ndarray") -> "Result":
+        return named_result(batch, X, numbered("sv", X.shape[1]))
 
     reader, supervector = recordings.front_end(args, background, progress)
     if background:
         return (
-            named_result(batch, supervector.transform(frames), "sv")
-            for batch, frames in reader.batches(found)
+            result(batch, supervector.transform(frames)) for batch, frames in reader.batches(found)
         )
     usable, X = supervectors(reader, found, supervector, is_fitted=False)
     print(
@@ -75,7 +101,18 @@ def _supervectors(
         "or compared with another, fit it on others with --ubm.",
         file=sys.stderr,
     )
-    return [named_result(usable, X, "sv")]
+    return [result(usable, X)]
 
 
-_KINDS = {"supervector": _supervectors}
+def _segments(args: Namespace, found: "Recordings", progress: "Progress") -> Iterable["Result"]:
+    import numpy as np
+
+    from mfda.audio import SegmentFeatures
+    from mfda.batch.audio import Reader, named_result
+
+    features = SegmentFeatures(args.kind, **options.given(args, "n_coeffs", "sample_rate"))
+    if args.prosody:
+        features.set_params(prosody=[part for part in args.prosody if part != "none"])
+    names = list(features.fit().get_feature_names_out())
+    for batch, vectors in Reader(features, args.skip_bad, progress).batches(found):
+        yield named_result(batch, np.array(vectors), names)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mfda.cli import options, recordings
-from mfda.studies.methods import CLASSIFIERS, METHODS, Method
+from mfda.studies.methods import METHODS, Method
 
 if TYPE_CHECKING:
     from mfda.batch.fitting import Fitted
@@ -41,7 +41,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("classifier")
     group.add_argument(
         "--classifier",
-        choices=tuple(CLASSIFIERS),
+        choices=("gaussian", "svm"),
         default="gaussian",
         help="gaussian (default) streams; svm holds the rows in memory",
     )
@@ -64,6 +64,7 @@ def run(args: Namespace) -> None:
     n_threads = fields["model_params"].pop("n_threads", None)
     recipe = Recipe(**fields)
     _check_flags(args, recipe)
+    options.check_device(args)
     kind = (args.between or "classic", "kernel" in args)
     method = next(m for m in METHODS.values() if (m.between, m.uses_kernel) == kind)
     fit = _fit_recordings if recordings.are_given(args, args.data[0]) else _fit_shards

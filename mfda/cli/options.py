@@ -27,12 +27,23 @@ def add_format_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--decimal", choices=".,", default=".", metavar="CHAR", help="'.' (default) or ','"
     )
+    group.add_argument(
+        "--header",
+        type=values.header_row,
+        metavar="ROW",
+        help="the row of names, or none to call the columns 0, 1, ... (default: found)",
+    )
+    group.add_argument(
+        "--unnamed",
+        choices=("first", "last"),
+        help="which column has no name, if the header is shorter than the rows",
+    )
 
 
 def text_format(args: Namespace) -> "TextFormat":
     from mfda.io import TextFormat
 
-    return TextFormat(args.encoding, args.delimiter, args.decimal)
+    return TextFormat(args.encoding, args.delimiter, args.decimal, args.header, args.unnamed)
 
 
 def open_table(path: Path, args: Namespace) -> "Table":
@@ -110,6 +121,43 @@ def add_threads_option(group: _ArgumentGroup) -> None:
     )
 
 
+def add_device_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--device", metavar="NAME", help="a PyTorch device to compute on, such as cuda or cuda:1"
+    )
+
+
+def check_device(args: Namespace) -> None:
+    """Refuse, before any data is read, a device that is missing. A cluster has its own."""
+    from mfda.engines import device_for
+
+    if getattr(args, "device", None) is not None and not getattr(args, "scheduler", None):
+        try:
+            device_for(None, args.device)
+        except ValueError as error:
+            message = str(error).replace("device=", "--device ", 1)
+            raise ValueError(message.replace("Leave device", "Leave --device")) from None
+
+
+def add_standardize_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--no-standardize",
+        dest="standardize",
+        action="store_false",
+        help="do not scale each feature to unit variance first",
+    )
+
+
+def add_neighbors_option(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--n-neighbors", type=values.integer(1), default=1, metavar="K", help="of knn (default: 1)"
+    )
+
+
+def add_json_option(group: _ArgumentGroup) -> None:
+    group.add_argument("--json", action="store_true", help="print the results as JSON")
+
+
 def add_penalty_option(group: _ArgumentGroup) -> None:
     group.add_argument(
         "-C",
@@ -159,12 +207,7 @@ def add_model_options(parser: ArgumentParser, kernel_help: str = "(default: rbf)
         metavar="N",
         help=f"dimensions to keep (default: classes - 1 for LDA and KDA, else {DEFAULT_WIDTH})",
     )
-    group.add_argument(
-        "--no-standardize",
-        dest="standardize",
-        action="store_false",
-        help="do not scale each feature to unit variance first",
-    )
+    add_standardize_option(group)
 
     # These are absent from `args` unless given, so that the estimators' own defaults apply.
     group.argument_default = SUPPRESS
@@ -212,6 +255,7 @@ def add_model_options(parser: ArgumentParser, kernel_help: str = "(default: rbf)
         help="base a kernel on M of the training rows, for large data (default: all)",
     )
     add_threads_option(group)
+    add_device_option(group)
 
 
 def add_seed_option(group: _ArgumentGroup) -> None:
@@ -227,7 +271,7 @@ def add_seed_option(group: _ArgumentGroup) -> None:
 def recipe_fields(args: Namespace) -> dict[str, Any]:
     """The arguments of a `Recipe`."""
     return given(args, "n_components", "standardize", "C", "tune", "seed") | {
-        "model_params": given(args, "shrinkage", "ridge", "whiten", "n_threads"),
+        "model_params": given(args, "shrinkage", "ridge", "whiten", "n_threads", "device"),
         "kernel_params": given(args, "kernel", "gamma", "degree", "coef0", "n_landmarks"),
     }
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from mfda.io import Table
     from mfda.io.recordings import Recordings
 
-_FRONT_END = ("n_coeffs", "sample_rate", "ubm", "n_mixtures", "relevance")
+KINDS = ("mfcc", "lpc", "parcor", "lpcc")
+_FRONT_END = ("frame_kind", "n_coeffs", "sample_rate", "ubm", "n_mixtures", "relevance")
 
 
 def add_options(parser: ArgumentParser, *, front_end: bool = True) -> None:
@@ -36,7 +37,13 @@ def add_options(parser: ArgumentParser, *, front_end: bool = True) -> None:
     )
     group.argument_default = SUPPRESS
     group.add_argument(
-        "--n-coeffs", type=values.integer(1), metavar="N", help="MFCCs in a frame (default: 24)"
+        "--frame-kind", choices=KINDS, help="the frames that supervectors come from (default: mfcc)"
+    )
+    group.add_argument(
+        "--n-coeffs",
+        type=values.integer(1),
+        metavar="N",
+        help="coefficients in a frame (default: 24)",
     )
     group.add_argument(
         "--sample-rate", type=values.integer(1000), metavar="HZ", help="to work at (default: 16000)"
@@ -157,6 +164,8 @@ def front_end(
     from mfda.batch.audio import Reader
 
     features = FrameFeatures(**options.given(args, "n_coeffs", "sample_rate"))
+    if "frame_kind" in args:
+        features.set_params(kind=args.frame_kind)
     reader = Reader(features, args.skip_bad, progress)
     supervector = Supervector(**options.given(args, "relevance"), random_state=args.seed)
     if "n_mixtures" in args:

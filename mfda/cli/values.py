@@ -31,6 +31,13 @@ def integer(minimum: int) -> Callable[[str], float | str | None]:
     return number(f"a whole number from {minimum}", lambda value: minimum <= value < 2**32, int)
 
 
+def header_row(text: str) -> float | str | None:
+    """0 stands for no header. It cannot be typed, since to pandas' users it is the first row."""
+    if text.lower() == "none":
+        return 0
+    return number("a row number from 1, or none", lambda row: 1 <= row < 2**31, int)(text)
+
+
 def names(text: str) -> list[str]:
     """Names separated by commas. A name with a comma in it goes in double quotes."""
     cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])

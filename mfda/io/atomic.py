@@ -1,38 +1,79 @@
 """Files that appear whole or not at all."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from typing import BinaryIO
 
+if sys.platform != "win32":  # There, a file that is open can be neither removed nor renamed.
+    import fcntl
+
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a hidden file that replaces `path` only if the block ends without an error."""
-    if path.exists() and not path.is_file():
+def atomic_write(path: Path, *, tidy: bool = True) -> Iterator[BinaryIO]:
+    """Open a hidden file that replaces `path` only if the block ends without an error.
+
+    A link is followed, and the old file's permissions are kept. `tidy` lists the folder to remove
+    earlier drafts; a writer of many files calls `remove_drafts` once instead.
+    """
+    target = _followed(path)
+    if (path.exists() and not path.is_file()) or target.is_symlink():
         raise ValueError(f"{path} is not an ordinary file, so it cannot be replaced")
-    partial = path.with_name(f".{path.name}.{token_hex(4)}.partial")
+    if tidy:
+        remove_drafts([target])
+    partial = target.with_name(f".{target.name}.{token_hex(4)}.partial")
+    mode = target.stat().st_mode & 0o700 if target.exists() else 0o666
     try:
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            if sys.platform != "win32":
+                _copy_permissions(target, file.fileno())
+                with suppress(OSError):  # Some network file systems have no locks.
+                    fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+            if sys.platform == "win32":
+                file.close()
+            partial.replace(target)
     except OSError as error:
-        if error.errno and error.filename in (None, str(partial)):
+        if error.errno and str(error.filename) in ("None", str(partial)):
             error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
 
 
-def remove_drafts(folder: Path, names: Collection[str]) -> None:
-    """Delete what killed processes left of the files of these names."""
-    for draft in folder.glob(".*.*.partial"):
-        if draft.name[1:].rsplit(".", 2)[0] in names:
-            draft.unlink(missing_ok=True)
+def remove_drafts(paths: Iterable[Path], *, in_use: bool = False) -> None:
+    """Delete what killed processes left of these files; with `in_use`, live ones' drafts too."""
+    names = defaultdict(set)
+    for target in map(_followed, paths):
+        names[target.parent].add(target.name)
+    for folder in names:
+        for draft in folder.glob(".*.????????.partial"):
+            if draft.name[1:].rsplit(".", 2)[0] in names[folder]:
+                with suppress(OSError):
+                    if sys.platform != "win32" and not in_use:
+                        with draft.open("rb") as file:  # Its writer's lock ends with its life.
+                            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    draft.unlink()
+
+
+def _followed(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def _copy_permissions(old: Path, descriptor: int) -> None:
+    """As far as this user and this file system allow."""
+    with suppress(OSError):
+        status = old.stat()
+        for owner in (-1, status.st_uid):
+            with suppress(OSError):
+                os.fchown(descriptor, owner, status.st_gid)
+        os.fchmod(descriptor, status.st_mode & 0o777)
 
 
 def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
@@ -48,10 +89,10 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
     refuse_overwriting(inputs, [path])
     if path.is_dir():
         raise ValueError(f"{path} is a folder; name a file")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path.parent, os.W_OK):
-        raise ValueError(f"cannot write {path}: the folder {path.parent} is read-only")
+    if not (folder := _followed(path).parent).is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: the folder {folder} is read-only")
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -36,10 +37,15 @@ def trimmed(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(pc.replace_substring_regex(cells, r'^ +"(.*)" *$', r"\1"), _PADDING)
 
 
+def are_numbers(text: pa.Array) -> pa.Array:
+    """Whether each cell of text is a number or a list of numbers."""
+    return pc.match_substring_regex(trimmed(text), f"{_NUMBER_LIKE}|{_LIST_LIKE}")
+
+
 def first_number(cells: pa.Array) -> int | None:
     """The position of the first cell that holds a number or a list of numbers."""
     if is_text(cells):
-        found = pc.match_substring_regex(trimmed(cells), f"{_NUMBER_LIKE}|{_LIST_LIKE}")
+        found = are_numbers(cells)
     elif _is_list(cells):
         entry = first_number(cells.flatten())
         return None if entry is None else pc.list_parent_indices(cells)[entry].as_py()
@@ -71,7 +77,7 @@ def holds_fractions(cells: pa.Array) -> bool:
     return pc.match_substring_regex(trimmed(cells.cast(pa.string())), fraction).true_count > 0
 
 
-def to_labels(cells: pa.Array) -> np.ndarray:
+def to_labels(cells: pa.Array, decimal: str = ".") -> np.ndarray:
     """Cells as trimmed text with plain, single spaces. Only an empty cell is missing."""
     if pa.types.is_nested(cells.type):
         raise BadCell(f"a {cells.type} cannot be a label", 0)
@@ -81,7 +87,22 @@ def to_labels(cells: pa.Array) -> np.ndarray:
     missing = pc.or_(pc.equal(text, ""), pc.is_null(distinct, nan_is_null=True))
     if missing.true_count:
         raise BadCell("the cell is empty", pc.index(missing.take(codes), True).as_py())
-    return text.to_numpy(zero_copy_only=False).take(codes.to_numpy())
+    return _as_integers(text, decimal, _is_numeric(distinct)).take(codes.to_numpy())
+
+
+def _as_integers(labels: pa.Array, decimal: str, are_typed: bool) -> np.ndarray:
+    """Labels, with whole numbers that were written as floats (1.0, 1.0e+00) as integers.
+
+    One missing value is enough for pandas to write a shard's integers that way.
+    """
+    labels = pc.replace_substring_regex(labels, rf"^(-?\d+)[.{decimal}]0+$", r"\1")
+    fraction = r"(\.\d+)?" if are_typed else r"\.\d+"  # As text, 1e+05 may be a name.
+    scientific = pc.match_substring_regex(labels, rf"^-?\d{fraction}[eE]\+\d\d?$")
+    names = labels.to_numpy(zero_copy_only=False)
+    for position in np.flatnonzero(scientific.to_numpy(zero_copy_only=False)):
+        if (number := Decimal(names[position])) == int(number):
+            names[position] = str(int(number))
+    return names
 
 
 def to_numbers(columns: Sequence[pa.Array], decimal: str) -> np.ndarray:

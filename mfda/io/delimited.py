@@ -1,20 +1,18 @@
 """CSV and TSV files as blocks of text cells."""
 
-import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from statistics import multimode
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from mfda.io.cells import first_number, trimmed
+from mfda.io.cells import trimmed
+from mfda.io.header import find_header
 
 BLOCK_BYTES = 4 << 20
 _DELIMITERS = "\t;|,"  # the comma last: it is the likeliest to be part of a cell
@@ -23,23 +21,15 @@ _SAMPLE_LINES = 200
 
 @dataclass(frozen=True)
 class TextFormat:
-    """How a CSV or TSV file is written. By default the delimiter is found from the file."""
+    """How a CSV or TSV file is written. By default the delimiter and header are found."""
 
     encoding: str = "utf-8"
     delimiter: str | None = None
     decimal: str = "."
-
-
-class _Layout(NamedTuple):
-    delimiter: str
-    header_row: int
-    names: list[str]
-    row_width: int
-    """The usual number of cells in the rows below the header, 0 if there are none."""
-
-    @property
-    def splits_rows(self) -> bool:
-        return (self.row_width or len(self.names)) > 1
+    header: int | None = None
+    """The header's row, from 1. With 0 there is none, and the columns are named 0, 1, 2..."""
+    unnamed: str | None = None
+    """"first" or "last": which columns lack a name, if the header is shorter than the rows."""
 
 
 class DelimitedFile:
@@ -50,15 +40,17 @@ class DelimitedFile:
     def __init__(self, path: Path, text_format: TextFormat) -> None:
         self._path = path
         self._encoding = text_format.encoding
-        lines = list(islice(text_lines(path, self._encoding), _SAMPLE_LINES))
+        n_lines = _SAMPLE_LINES + (text_format.header or 0)
+        lines = list(islice(text_lines(path, self._encoding), n_lines))
         marks = text_format.delimiter or _DELIMITERS.replace(text_format.decimal, "")
-        layouts = [_layout(lines, mark) for mark in marks]
-        # A wrong delimiter splits nothing, or splits the data but not the header above them.
-        best = min(layouts, key=lambda layout: (not layout.splits_rows, layout.header_row))
-        self._delimiter, self.header_row, self.names, row_width = best
-        self._has_rows = row_width > 0 or len(lines) == _SAMPLE_LINES
+        found = (find_header(lines, m, text_format.header, text_format.unnamed) for m in marks)
+        best = min(found, key=lambda header: header.implausibility)
+        self._delimiter, self.header_row, self.names, row_width, doubt = best
+        self._has_rows = row_width > 0 or len(lines) == n_lines
         if not self.names:
             raise ValueError(f"{path} is empty")
+        if doubt:
+            raise ValueError(f"{path}: {doubt}")
 
     def blocks(self, positions: Sequence[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
         """Row numbers and the cells of the given columns, without the blank rows."""
@@ -159,41 +151,6 @@ def _undecodable(path: Path, encoding: str) -> ValueError:
         f"{path} is not {encoding} text: name its encoding, such as "
         "--encoding cp1252 or --encoding utf-16, or save it as CSV or Parquet"
     )
-
-
-def _layout(lines: list[str], delimiter: str) -> _Layout:
-    """Find the header: the first row that spans the table and fills most of its width."""
-    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter a whole line is one cell
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    numbered = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    records = {row: cells for row, cells in numbered if any(cells)}
-    if not records:
-        return _Layout(delimiter, 0, [], 0)
-
-    span = max(multimode(map(_span, records.values())))
-    filled = min(multimode(sum(map(bool, cells)) for cells in records.values()))
-    header_row = next(
-        (
-            row
-            for row, cells in records.items()
-            if _span(cells) >= span and 2 * sum(map(bool, cells)) > filled
-        ),
-        min(records),
-    )
-    names = records[header_row]
-    above = records.get(header_row - 1, [])
-    if len(above) == span - 1 > 1 and all(above) and first_number(pa.array(names)) is not None:
-        header_row, names = header_row - 1, ["", *above]  # R writes no header cell for its index
-
-    widths = [len(cells) for row, cells in records.items() if row > header_row]
-    row_width = min(multimode(widths), default=0)
-    width = max(_span(names), row_width)
-    return _Layout(delimiter, header_row, (names + [""] * width)[:width], row_width)
-
-
-def _span(cells: list[str]) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next(end for end in range(len(cells), 0, -1) if cells[end - 1])
 
 
 def _blank_rows(batch: pa.RecordBatch) -> np.ndarray:

@@ -92,6 +92,6 @@ class LabelFile:
 
     def _text(self, labels: pa.Array, start: int) -> np.ndarray:
         try:
-            return cells.to_labels(labels)
+            return cells.to_labels(labels, self.text_format.decimal)
         except cells.BadCell as bad:
             raise ValueError(f"{self.path}, row {start + bad.row + 1}: {bad}") from None

@@ -17,13 +17,17 @@ def natural_key(name: str) -> str:
 
 
 def note_lookalikes(classes: Iterable[object]) -> list[str]:
-    """A note on the labels that differ only in case or spacing, if there are any."""
-    names = {name: folded(name) for name in classes if isinstance(name, str)}
+    """A note on the labels that differ only in case, spacing or idle zeros, if there are any."""
+    names = {name: _look(name) for name in classes if isinstance(name, str)}
     spellings = Counter(names.values())
-    alike = sorted((name for name in names if spellings[names[name]] > 1), key=folded)
+    alike = sorted((name for name in names if spellings[names[name]] > 1), key=_look)
     return (
         [f"Labels that look alike count as different classes: {listed(alike, 8)}."] if alike else []
     )
+
+
+def _look(label: str) -> str:
+    return repr(float(label)) if re.fullmatch(r"[-+]?\d{1,9}(\.\d*)?", label) else folded(label)
 
 
 def listed(names: Sequence[str], limit: int = 30) -> str:

@@ -1,6 +1,6 @@
 """A stream of results as a .npy, CSV or Parquet file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -21,18 +21,22 @@ class Result(NamedTuple):
     kept: pa.Table
     values: np.ndarray
     """A matrix of coordinates, or a vector of records."""
-    prefix: str = "fda"
-    """Of the names of a matrix's columns."""
+    names: Sequence[str] = ()
+    """Of a matrix's columns. By default fda1, fda2 and so on."""
 
     def table(self) -> pa.Table:
         if names := self.values.dtype.names:
             columns = {name: self.values[name] for name in names}
         else:
-            numbered = enumerate(self.values.T.copy(), 1)
-            columns = {f"{self.prefix}{number}": column for number, column in numbered}
+            titles = self.names or numbered("fda", self.values.shape[1])
+            columns = dict(zip(titles, self.values.T.copy(), strict=True))
         if clash := columns.keys() & self.kept.column_names:
             raise ValueError(f"--keep: the output has a column {clash.pop()!r} of its own")
         return pa.table(dict(zip(self.kept.column_names, self.kept.columns, strict=True)) | columns)
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
 
 
 def format_of(path: Path) -> str:

@@ -42,6 +42,8 @@ class Table:
             else:
                 self._file = DelimitedFile(self.path, self._format)
         self.header_row = self._file.header_row
+        self.has_names = self.header_row > 0 or not isinstance(self._file, DelimitedFile)
+        """False for text with no header, whose columns are only numbered."""
         self.n_rows: int | None = self._file.n_rows
         """None for text, which would have to be read to tell."""
         self.names = [name.strip() or f"Unnamed: {i}" for i, name in enumerate(self._file.names)]
@@ -60,8 +62,8 @@ class Table:
             X = block.features(columns.features, self._format.decimal, list_widths)
             yield Rows(
                 X,
-                block.labels(columns.label),
-                block.labels(columns.group),
+                block.labels(columns.label, self._format.decimal),
+                block.labels(columns.group, self._format.decimal),
                 pa.table({name: block.arrays[name] for name in columns.keep}),
                 numbers,
                 self.path,
@@ -195,11 +197,11 @@ class _Block:
             return parts[0]
         return np.hstack(parts) if parts else np.empty((len(self.numbers), 0))
 
-    def labels(self, name: str | None) -> np.ndarray | None:
+    def labels(self, name: str | None, decimal: str) -> np.ndarray | None:
         if name is None:
             return None
         with self._placing([name]):
-            return cells.to_labels(self.arrays[name])
+            return cells.to_labels(self.arrays[name], decimal)
 
     def refuse_numbers_in(self, names: Sequence[str]) -> None:
         for name in names:

@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from mfda import KernelFDA, LinearFDA
 from mfda.io.names import listed, note_lookalikes
-from mfda.studies.methods import CLASSIFIERS, METHODS, Method
+from mfda.studies.knn import fit_knn
+from mfda.studies.methods import CLASSIFIERS, COMPARED, DEFAULT_CLASSIFIERS, Method
 from mfda.studies.recipe import Recipe, advising_flags
 from mfda.studies.splits import Split, check_splits
 from mfda.studies.svm import fit_svm, refuse_large_svm
@@ -35,10 +36,11 @@ class Settings(Recipe):
     """What to compare, and with which parameters."""
 
     methods: Sequence[str] | None = None
-    """Keys of `METHODS`. None stands for all that are feasible."""
+    """Keys of `COMPARED`. None stands for all that are feasible."""
     between: str | None = None
     """Keeps only the projections with this scatter."""
-    classifiers: Sequence[str] = tuple(CLASSIFIERS)
+    classifiers: Sequence[str] = DEFAULT_CLASSIFIERS
+    n_neighbors: int = 1
 
 
 @dataclass
@@ -170,7 +172,7 @@ def _plan(settings: Settings, notes: list[str]) -> dict[Method, list[Result]]:
     """
     plan = {}
     kinds_with_gaussian = set()
-    for method in METHODS.values():
+    for method in COMPARED.values():
         if settings.methods is not None and method.name not in settings.methods:
             continue
         if settings.between and method.between not in (None, settings.between):
@@ -180,7 +182,7 @@ def _plan(settings: Settings, notes: list[str]) -> dict[Method, list[Result]]:
                     f"but --between is {settings.between}; leave out one of the two"
                 )
             continue
-        results = [Result(method, "svm")] if "svm" in settings.classifiers else []
+        results = [Result(method, name) for name in ("svm", "knn") if name in settings.classifiers]
         has_rule = "gaussian" in settings.classifiers and method.between is not None
         if has_rule and method.uses_kernel not in kinds_with_gaussian:
             kinds_with_gaussian.add(method.uses_kernel)
@@ -188,7 +190,7 @@ def _plan(settings: Settings, notes: list[str]) -> dict[Method, list[Result]]:
         if results:
             plan[method] = results
         elif settings.methods is not None:
-            reason = "is the same for every scatter" if has_rule else "needs a projection"
+            reason = "is the same for every scatter" if has_rule else "needs a discriminant"
             notes.append(f"Left out {method.title}: the Gaussian rule {reason}.")
     if not plan:
         raise ValueError("nothing to evaluate with these --methods, --between and --classifier")
@@ -225,7 +227,7 @@ class _Fold:
         """Add this split's scores to `results`, and return the test rows' 2-D view."""
         chosen, search_seconds = self._search(method)
         start = perf_counter()
-        model = None if method.between is None else self._fit(method, chosen)
+        model = None if method.name == "raw" else self._fit(method, chosen)
         fit_seconds = search_seconds + perf_counter() - start
         test = self.test if model is None else model.transform(self.test)
         for result in results:
@@ -234,19 +236,24 @@ class _Fold:
                 predicted = model.predict(self.test)
             else:
                 train = self.train if model is None else model.transform(self.train)
-                predicted = fit_svm(train, self.y_train, self.settings.C).predict(test)
+                predicted = self._classifier(result.classifier, train).predict(test)
             result.seconds += fit_seconds + perf_counter() - start
             result.predictions.append(predicted)
             result.n_right += (n_right := int(np.sum(predicted == self.y_test)))
             result.accuracies.append(n_right / len(predicted))
             result.chosen += [chosen] if chosen else []
             result.dimensions = max(result.dimensions, test.shape[1])
-        return self._principal_view() if model is None else test[:, :2].copy()
+        return self._principal_axes(2).transform(test) if model is None else test[:, :2].copy()
 
-    def _principal_view(self) -> np.ndarray:
-        pca = PCA(min(2, *self.train.shape), random_state=0)
+    def _classifier(self, name: str, train: np.ndarray) -> Any:
+        if name == "knn":
+            return fit_knn(train, self.y_train, self.settings.n_neighbors)
+        return fit_svm(train, self.y_train, self.settings.C)
+
+    def _principal_axes(self, width: int) -> PCA:
+        pca = PCA(min(width, *self.train.shape), random_state=self.settings.seed)
         with np.errstate(invalid="ignore"):  # Constant features have no share of variance.
-            return pca.fit(self.train).transform(self.test)
+            return pca.fit(self.train)
 
     def _search(self, method: Method) -> tuple[dict[str, float], float]:
         """The tuned parameters and the seconds they took. The three scatters share a search."""
@@ -258,7 +265,10 @@ class _Fold:
             self._searches[method.uses_kernel] = chosen, perf_counter() - start
         return self._searches[method.uses_kernel]
 
-    def _fit(self, method: Method, chosen: dict[str, float]) -> LinearFDA | KernelFDA:
+    def _fit(self, method: Method, chosen: dict[str, float]) -> LinearFDA | KernelFDA | PCA:
+        n_classes = len(np.unique(self.y_train))
+        if method.name == "pca":
+            return self._principal_axes(self.settings.n_components or n_classes - 1)
         n_rows, n_features = self.train.shape
-        model = self.settings.projection(method, n_rows, n_features, len(np.unique(self.y_train)))
+        model = self.settings.projection(method, n_rows, n_features, n_classes)
         return model.set_params(**chosen).fit(self.train, self.y_train)

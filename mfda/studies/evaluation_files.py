@@ -46,7 +46,7 @@ def write_evaluation(
     save_figure(confusion_figure(counts, names, title), folder / "confusion.png")
 
     views = {
-        method.title if method.between else f"{method.title} (principal axes)": view
+        f"{method.title} (principal axes)" if method.name == "raw" else method.title: view
         for method, view in evaluation.views.items()
     }
     order = _natural_order(evaluation.classes)

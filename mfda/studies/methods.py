@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Method(NamedTuple):
-    """The raw features (`between` is None) or one of the six projections."""
+    """A baseline (`between` is None) or one of the six projections."""
 
     name: str
     title: str
@@ -25,7 +25,11 @@ METHODS = {
     )
 }
 
-CLASSIFIERS = {"svm": "linear SVM", "gaussian": "Gaussian rule"}
+COMPARED = {"raw": METHODS["raw"], "pca": Method("pca", "PCA", None, False)} | METHODS
+"""What `evaluate` offers: the methods, and principal components as a second baseline."""
+
+CLASSIFIERS = {"svm": "linear SVM", "knn": "KNN", "gaussian": "Gaussian rule"}
+DEFAULT_CLASSIFIERS = ("svm", "gaussian")
 
 DEFAULT_WIDTH = 76
 """Dimensions kept by MLDA and MKDA: the narrowest projection in the paper that defines them."""

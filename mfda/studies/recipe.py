@@ -1,5 +1,6 @@
 """How a method and its settings become a model, for evaluation and for `mfda fit` alike."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +10,9 @@ import numpy as np
 
 import mfda
 from mfda.studies.methods import DEFAULT_WIDTH, Method
-from mfda.studies.splits import check_splits, cross_validation
+from mfda.studies.splits import inner_folds
+
+_PARAMETERS = re.compile(r"\b(n_landmarks|n_features_to_select|n_neighbors|max_subsets)\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,10 @@ class Recipe:
     @property
     def n_landmarks(self) -> int | None:
         return self.kernel_params.get("n_landmarks")
+
+    @property
+    def device(self) -> str | None:
+        return self.model_params.get("device")
 
     def needs_scaler(self, method: Method) -> bool:
         """A whitened, shrunk linear model is free of the columns' units."""
@@ -60,13 +67,12 @@ class Recipe:
         The judge is the Gaussian rule, so the answer is the same for all three scatters.
         """
         kind = mfda.KernelFDACV if method.uses_kernel else mfda.LinearFDACV
-        classes, y = np.unique(labels, return_inverse=True)
+        _, y = np.unique(labels, return_inverse=True)
         try:
-            splits = cross_validation(y, groups, seed=self.seed)
-            check_splits(classes, y, splits)
+            splits = inner_folds(labels, groups, self.seed)
             search = kind(cv=splits, progress=progress, **self._params(method)).fit(X, y)
         except ValueError as error:
-            raise ValueError(f"--tune, in its own folds of the training rows: {error}") from error
+            raise ValueError(f"--tune, {error}") from error
         return search.best_params_
 
     def _params(self, method: Method) -> dict[str, Any]:
@@ -78,8 +84,9 @@ class Recipe:
 
 @contextmanager
 def advising_flags() -> Iterator[None]:
-    """Reword a kernel's refusal for the command line."""
+    """Reword a refusal for the command line, where parameters are flags."""
     try:
         yield
-    except MemoryError as error:
-        raise MemoryError(str(error).replace("n_landmarks", "--n-landmarks")) from None
+    except (MemoryError, ValueError) as error:
+        message = _PARAMETERS.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
+        raise (MemoryError if isinstance(error, MemoryError) else ValueError)(message) from error

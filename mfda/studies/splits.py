@@ -41,6 +41,16 @@ def cross_validation(
         return [Split(train, test) for train, test in folds if len(test)]
 
 
+def inner_folds(labels: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Split]:
+    """The folds of a search within some training rows."""
+    classes, y = np.unique(labels, return_inverse=True)
+    try:
+        check_splits(classes, y, splits := cross_validation(y, groups, seed=seed))
+    except ValueError as error:
+        raise ValueError(f"in the search's own folds of the training rows: {error}") from error
+    return splits
+
+
 def fixed_test(n_train: int, n_test: int, groups: np.ndarray | None = None) -> list[Split]:
     """The first rows train and the rest test. No group may be on both sides."""
     if groups is not None and (shared := sorted({*groups[:n_train]} & {*groups[n_train:]})):

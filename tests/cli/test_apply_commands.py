@@ -1,4 +1,5 @@
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,10 +7,15 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from mfda import ClassStats, LinearFDA, save
+from mfda import ClassStats, LinearFDA, LinearFDACV, load, save
 from mfda.io import results
 from mfda.io.models import fingerprint
+from mfda.selection import SequentialSelector
 
 FEATURES = list("abcd")
 READERS = {"npy": np.load, "csv": pd.read_csv, "parquet": pd.read_parquet}
@@ -131,3 +137,91 @@ def test_mistakes(data, model, refused, command, message):
     data.assign(id=1, fda1=0).to_parquet("typed.parquet")
     assert message in refused(f"transform {command}")
     assert not list(Path().glob("*out*"))
+
+
+def test_a_file_without_a_header_loses_no_row(data, model, ok, refused):
+    X, y = np.load("X.npy"), data.kind.factorize()[0]
+    np.savetxt("bare.csv", np.c_[y, X], delimiter=",")
+    for command in ("predict model bare.csv", "fit bare.csv --label 0 -o new"):
+        assert "--header none" in refused(command)
+    ok("fit bare.csv --header none --label 0 -o new")
+    assert list(load("new").classes_) == ["0", "1", "2"]
+    for name in ("model", "new"):
+        ok(f"transform {name} bare.csv --header none --drop 0 -o out.npy")
+        assert_allclose(np.load("out.npy"), model.transform(data[FEATURES]), atol=1e-9)
+
+
+def test_a_shard_whose_labels_became_floats(data, ok):
+    table = data.assign(kind=data.kind.factorize()[0])
+    table[::2].to_csv("ints.csv")
+    table[1::2].astype({"kind": float}).to_csv("floats.csv")
+    ok("fit ints.csv floats.csv --label kind -o model")
+    assert list(load("model").classes_) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("flag", ["", "--skip-existing"])
+def test_a_folder_never_mixes_sources_or_models(data, model, ok, refused, flag):
+    ok("transform model shards -o out")
+    before = {path: path.read_bytes() for path in Path("out").glob("*.parquet")}
+    shutil.copytree("shards", "twins")  # with the same sizes and times
+    assert "is the result of" in refused(f"transform model twins -o out {flag}")
+    ok("fit all.csv --label kind --drop id --shrinkage 0.5 -o other")
+    assert "another model" in refused(f"transform other all.parquet -o out {flag}")
+    assert before == {path: path.read_bytes() for path in Path("out").glob("*.parquet")}
+    ok(f"transform model all.parquet -o out {flag}")
+
+
+def test_a_replacement_that_stopped_must_be_finished(data, model, ok, refused):
+    ok("transform model shards -o out")
+    ok("fit all.csv --label kind --drop id --shrinkage 0.5 -o other")
+    data.assign(a=np.nan).to_parquet("shards/part-10.parquet")
+    refused("transform other shards -o out")
+    assert "part-10" in refused("transform other shards/part-2.parquet -o out --skip-existing")
+    data.to_parquet("shards/part-10.parquet")
+    ok("transform other shards -o out --skip-existing")
+
+
+@pytest.mark.parametrize("nothing", [None, np.nan])
+@pytest.mark.parametrize("order", ["empty.parquet all.parquet", "all.parquet empty.parquet"])
+def test_a_kept_column_that_is_empty_in_one_shard(data, model, ok, nothing, order):
+    data[:9].assign(id=nothing).to_parquet("empty.parquet")
+    ok(f"transform model {order} --keep id -o out.parquet")
+    ids = pd.read_parquet("out.parquet").id
+    assert (ids.isna().sum(), list(ids.dropna())) == (9, list(data.id))
+
+
+def test_signs_in_text(data, ok):
+    signed = data.assign(kind=data.kind.map({"NA": "-ve", "x": "-1", "yy": "-2.5e-3"}))
+    signed.to_csv("signed.csv")
+    ok("fit signed.csv --label kind --drop id -o model")
+    for suffix, negative in (("csv", "'-ve"), ("parquet", "-ve")):
+        ok(f"predict model signed.csv --keep kind -o out.{suffix}")
+        out = READERS[suffix](f"out.{suffix}")
+        assert set(out.kind) == set(out.predicted) == {negative, "-1", "-2.5e-3"}
+
+
+def scaled(*steps):
+    return make_pipeline(StandardScaler(), *steps)
+
+
+SVM = SVC(kernel="linear")
+FROM_PYTHON = {
+    "search with an SVM": LinearFDACV(n_components=[1, 2]),
+    "search with a pipeline": scaled(LinearFDACV(shrinkage=[0.1], classifier=scaled(SVM))),
+    "search within": make_pipeline(LinearFDACV(n_components=[1, 2]), LinearFDA()),
+    "nested": make_pipeline(scaled("passthrough", LinearFDA()), make_pipeline(SVM)),
+    "pandas output": scaled(LinearFDA()).set_output(transform="pandas"),
+    "selector": make_pipeline(SequentialSelector(3), LinearFDA()).set_output(transform="pandas"),
+    "selector and SVM": scaled(SequentialSelector(2), SVM),
+}
+
+
+@pytest.mark.parametrize("name", FROM_PYTHON)
+def test_models_saved_from_python(data, ok, name):
+    X = data[FEATURES]
+    save(model := clone(FROM_PYTHON[name]).fit(X, data.kind), "saved")
+    ok("predict saved all.csv -o out.npy")
+    assert list(np.load("out.npy")["predicted"]) == list(model.predict(X))
+    ok("transform saved all.csv -o out.csv")
+    expected = (model if hasattr(model, "transform") else model[:-1]).transform(X)
+    assert_allclose(pd.read_csv("out.csv"), expected, atol=1e-9)

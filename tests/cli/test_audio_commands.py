@@ -9,9 +9,10 @@ import pytest
 import soundfile
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
+from sklearn.pipeline import make_pipeline
 
-from mfda import load
-from mfda.audio import FrameFeatures, Supervector
+from mfda import LinearFDA, load, save
+from mfda.audio import FrameFeatures, SegmentFeatures, Supervector
 
 SMALL = "--n-mixtures 2 --n-coeffs 6"
 POLES = {"dull": 0.6, "=flat": 0.0, "très_vif": -0.6}
@@ -171,3 +172,28 @@ def test_models_and_data_of_the_other_kind(model, index, ok, refused):
     ok(f"fit train {SMALL} -o audio")
     assert list(table(ok("predict audio one.wav")).predicted) == ["dull"]
     assert "model of recordings" in refused("predict audio all.csv")
+
+
+@pytest.mark.parametrize(
+    ("flags", "features"),
+    [
+        ("--kind mfcc", SegmentFeatures()),
+        ("--kind lpc --n-coeffs 5 --prosody none", SegmentFeatures("lpc", 5, ())),
+        ("--kind parcor --prosody energy", SegmentFeatures("parcor", prosody=["energy"])),
+    ],
+)
+def test_segment_features_are_the_library_s(index, ok, flags, features):
+    out = table(ok(f"features index.csv --label mic {flags}"))
+    assert list(out) == ["recording", "mic", *features.get_feature_names_out()]
+    assert_allclose(out.iloc[:, 2:], features.transform(list(index.path)))
+
+
+def test_other_front_ends_predict(index, ok, refused):
+    ok(f"fit train {SMALL} --frame-kind lpcc -o frames")
+    assert load("frames")[0].kind == "lpcc"
+    model = make_pipeline(SegmentFeatures(n_coeffs=4), LinearFDA())
+    save(model.fit(list(index.path), index.mic), "segments")
+    for name in ("frames", "segments"):
+        ok(f"predict {name} index.csv -o out.parquet")
+        assert list(pd.read_parquet("out.parquet").predicted) == list(index.mic)
+    assert "--ubm is for --kind supervector" in refused("features train --kind lpc --ubm other")

@@ -82,3 +82,20 @@ def test_no_scheduler_there(model, refused, monkeypatch):
 def test_dask_is_not_installed(model, refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "mfda[dask]" in refused("transform model shards --workers 2")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_ctrl_c_reaches_the_workers_too(data, model):
+    program = (
+        "import os, signal, sys\n"
+        "from mfda.batch import outputs\n"
+        "from mfda.cli import main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "outputs._counted = lambda done, *_: (os.killpg(0, signal.SIGINT) for _ in done)\n"
+        "sys.exit(main())"
+    )
+    command = [sys.executable, "-c", program, "transform", "model", "shards", "-o", "out"]
+    done = subprocess.run(
+        [*command, "--workers=2"], capture_output=True, timeout=90, start_new_session=True
+    )
+    assert (done.returncode, done.stderr) == (130, b"mfda: interrupted\n")

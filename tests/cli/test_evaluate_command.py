@@ -33,7 +33,7 @@ def test_the_table_says_what_was_used(iris, mfda):
     assert "Features (4): sl, sw, [red]pl, pw\n" in out
     assert "Left out (no numbers): [/note]\n" in out
     assert "Left out (row index): Unnamed: 0\n" in out
-    assert out.count("linear SVM") == 7
+    assert out.count("linear SVM") == 8
     assert out.count("Gaussian rule") == 2
 
 
@@ -86,7 +86,8 @@ def test_model_flags_reach_the_models(iris, mfda):
         ("iris.csv --label kind --group plot --folds 7", "the number of groups is 6"),
         ("iris.csv --label kind --group plot --test iris.csv", "both the training and the test"),
         ("iris.csv --label kind --test iris.csv --folds 3", "cannot go with --folds"),
-        ("iris.csv --label kind --methods pca", "'pca' is not one of raw, lda"),
+        ("iris.csv --label kind --methods ica", "'ica' is not one of raw, pca, lda"),
+        ("iris.csv --label kind --classifier knn --n-neighbors 121", "120 training rows"),
         ("iris.csv --label kind --methods raw --classifier gaussian", "nothing to evaluate"),
         ("iris.csv --label kind --methods raw,lda --between total", "--methods names lda"),
         ("iris.csv", "name the column of classes"),

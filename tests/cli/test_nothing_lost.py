@@ -98,3 +98,11 @@ def test_a_killed_run_is_resumed(model, ok):
     ok("predict model shards -o out --skip-existing")
     assert all(path.read_bytes() != before[path] for path in before)
     assert not list(Path("out").glob(".*.partial"))
+
+
+@posix_only
+def test_the_next_run_removes_a_killed_run_s_draft(model, ok):
+    run_after(signal_while_writing("SIGKILL"), "transform model all.csv -o out.csv")
+    assert list(Path().glob(".*.partial"))
+    ok("transform model all.csv -o out.csv")
+    assert not list(Path().glob(".*.partial"))

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pyarrow as pa
 import pytest
@@ -39,3 +40,24 @@ def test_an_input_is_recognised_under_another_name(tmp_path):
     refuse_overwriting([tmp_path / "data"], [tmp_path / "new"])
     with pytest.raises(ValueError, match="also an input"):
         refuse_overwriting([tmp_path / "data"], [tmp_path / "link"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_link_and_its_file_s_permissions_survive(tmp_path, mode):
+    (target := tmp_path / "target").touch()
+    target.chmod(mode)
+    (link := tmp_path / "link").symlink_to("target")
+    with atomic_write(link) as file:
+        assert os.fstat(file.fileno()).st_mode & 0o777 == mode
+        file.write(b"later")
+    assert link.is_symlink()
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"later", mode)
+
+
+def test_a_live_draft_is_left_alone(tmp_path):
+    with atomic_write(path := tmp_path / "out") as slow:
+        slow.write(b"slow")
+        with atomic_write(path) as quick:
+            quick.write(b"quick")
+    assert path.read_bytes() == b"slow"

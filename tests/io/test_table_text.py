@@ -54,7 +54,6 @@ SAVED_FORMS = {
     "empty first column": each_line(lambda line: "," + line),
     "pandas index": with_index(","),
     "pandas index saved twice": with_index("Unnamed: 0,"),
-    "R index": with_index(""),
     "letter case": CLEAN.replace("id,x,y,kind", "ID,X,Y,Kind"),
     "minus sign": CLEAN.replace("-", "−"),
     "plus sign": CLEAN.replace("1.5", "+1.5"),
@@ -68,6 +67,10 @@ def test_saved_forms_give_the_clean_result(read, form):
     np.testing.assert_array_equal(rows.X, X)
     assert list(rows.labels) == ["NA", "None", "café"]
     assert list(rows.groups) == ["007", "010", "011"]
+
+
+def test_row_names_as_r_writes_them(read):
+    np.testing.assert_array_equal(read(with_index(""), unnamed="first").X, X)
 
 
 def test_white_space_inside_labels(read):

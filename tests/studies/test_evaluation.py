@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_wine, make_circles
+from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -28,8 +30,8 @@ def wine():
 
 def test_every_method_runs_at_its_default_width(wine):
     widths = {r.method.name: r.dimensions for r in wine.results if r.classifier == "svm"}
-    assert list(widths) == ["raw", "lda", "mlda1", "mlda2", "kda", "mkda1", "mkda2"]
-    assert list(widths.values()) == [13, 2, 13, 13, 2, 76, 76]
+    assert list(widths) == ["raw", "pca", "lda", "mlda1", "mlda2", "kda", "mkda1", "mkda2"]
+    assert list(widths.values()) == [13, 2, 2, 13, 13, 2, 76, 76]
     assert [r.method.name for r in wine.results if r.classifier == "gaussian"] == ["lda", "kda"]
     assert min(result.accuracy for result in wine.results) > 0.9
 
@@ -91,7 +93,7 @@ def test_kernels_separate_what_lines_cannot():
 def test_settings_choose_methods_and_width():
     settings = Settings(between="total", n_components=4, classifiers=["svm"])
     widths = {r.method.name: r.dimensions for r in evaluate(X, Y, SPLITS, settings).results}
-    assert widths == {"raw": 13, "mlda1": 4, "mkda1": 4}
+    assert widths == {"raw": 13, "pca": 4, "mlda1": 4, "mkda1": 4}
 
 
 def test_the_svm_does_not_depend_on_the_common_scale():
@@ -103,7 +105,7 @@ def test_the_svm_does_not_depend_on_the_common_scale():
 def test_many_rows_leave_out_kernels_unless_they_are_named(monkeypatch):
     monkeypatch.setattr(module, "MAX_KERNEL_ROWS", 100)
     evaluation = evaluate(X, Y, SPLITS)
-    assert {name for name, _ in by_name(evaluation)} == {"raw", "lda", "mlda1", "mlda2"}
+    assert {name for name, _ in by_name(evaluation)} == {"raw", "pca", "lda", "mlda1", "mlda2"}
     assert "Left out KDA, MKDA v1, MKDA v2" in evaluation.notes[0]
     assert ("kda", "svm") in by_name(evaluate(X, Y, SPLITS, Settings(methods=["kda"])))
     landmarks = Settings(between="total", kernel_params={"n_landmarks": 20})
@@ -117,7 +119,7 @@ def test_too_little_memory_leaves_out_kernels_unless_they_are_named(monkeypatch)
 
     monkeypatch.setattr(KernelFDA, "fit", refuse)
     evaluation = evaluate(X, Y, SPLITS)
-    assert [len(result.accuracies) for result in evaluation.results] == [3] * 5
+    assert [len(result.accuracies) for result in evaluation.results] == [3] * 6
     assert evaluation.notes == ["Left out KDA, MKDA v1, MKDA v2: needs 9 TB"]
     with pytest.raises(MemoryError):
         evaluate(X, Y, SPLITS, Settings(methods=["kda"]))
@@ -154,3 +156,10 @@ def test_labels_that_differ_in_case_alone_are_noted():
 def test_groups_that_coincide_with_classes():
     with pytest.raises(ValueError, match="groups do not coincide with classes"):
         evaluate(X, Y, cross_validation(Y, groups=Y))
+
+
+def test_pca_and_knn_equal_a_scikit_learn_pipeline():
+    settings = Settings(methods=["pca"], classifiers=["knn"], n_components=3, n_neighbors=5)
+    [result] = evaluate(X, Y, SPLITS, settings).results
+    pipeline = make_pipeline(StandardScaler(), PCA(3), KNeighborsClassifier(5))
+    np.testing.assert_allclose(result.accuracies, cross_val_score(pipeline, X, Y, cv=SPLITS))

@@ -1,0 +1,113 @@
+"""Finding the header in the first lines of a delimited file."""
+
+import csv
+from collections.abc import Sequence
+from itertools import zip_longest
+from statistics import multimode
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from mfda.io.cells import are_numbers
+
+_NOT_FINITE = {"NA", "N/A", "NaN", "nan", "inf", "-inf", "Inf", "-Inf"}
+_ROWS_COMPARED = 20
+_SURE_COUNT = 5
+"""From this width, 0,1,2,... is pandas' header even above whole numbers."""
+
+Cells = list[str]
+
+
+class Header(NamedTuple):
+    """How the lines read under one delimiter."""
+
+    delimiter: str
+    row: int
+    """0 if the file has no header."""
+    names: Cells
+    row_width: int
+    """The usual number of cells in the rows below, 0 if there are none."""
+    doubt: str = ""
+    """Why the user must say how to read the file."""
+
+    @property
+    def implausibility(self) -> tuple[bool, int, bool]:
+        """A wrong delimiter splits nothing, or splits the data but not the header above them."""
+        return (self.row_width or len(self.names)) < 2, self.row, _filled(self.names) < 2
+
+
+def find_header(lines: list[str], delimiter: str, row: int | None, unnamed: str | None) -> Header:
+    """`row` and `unnamed` are as in `TextFormat`."""
+    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter a whole line is one cell
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    numbered = ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    records = {number: cells for number, cells in numbered if any(cells)}
+    if not records:
+        return Header(delimiter, 0, [], 0)
+    doubt = ""
+    if row is None:
+        row, doubt = _likeliest_row(records)
+    below = [cells for number, cells in records.items() if number > row]
+    row_width = min(multimode(map(len, below)), default=0)
+    if row == 0:
+        return Header(delimiter, 0, list(map(str, range(row_width))), row_width)
+    if row not in records:
+        return Header(delimiter, row, [""], row_width, f"row {row} is empty; check --header")
+
+    names = records[row]
+    span = max((_span(cells) for cells in below if len(cells) == row_width), default=0)
+    if len(names) < row_width and _span(names) < span:
+        if unnamed == "first":
+            names = [""] * (span - _span(names)) + names
+        elif unnamed is None:
+            doubt = doubt or (
+                f"the header in row {row} has {len(names)} cells, but the rows have {row_width}; "
+                "say which column has no name: --unnamed first (R's row names) or --unnamed last"
+            )
+    width = max(_span(names), row_width)
+    return Header(delimiter, row, (names + [""] * width)[:width], row_width, doubt)
+
+
+def _likeliest_row(records: dict[int, Cells]) -> tuple[int, str]:
+    """The first row that spans and mostly fills the table; or, if that is data, the one above."""
+    numbers, rows = list(records), list(records.values())
+    span = max(multimode(map(_span, rows)))
+    filled = min(multimode(map(_filled, rows)))
+    full = [2 * _filled(cells) > filled for cells in rows]
+    first = next((i for i, cells in enumerate(rows) if full[i] and _span(cells) >= span), 0)
+    for i in range(first, -1, -1):
+        if i < first and not full[i]:
+            break
+        if not _looks_like_data(rows[i], rows[i + 1 : i + 1 + _ROWS_COMPARED]):
+            return numbers[i], ""
+        row = numbers[i]
+    return row, (
+        f"row {row} looks like data, not names; pass --header none if the file has no header, "
+        f"or --header {row} if that row is it"
+    )
+
+
+def _looks_like_data(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether the row has as many numbers as names in the columns of numbers."""
+    found = zip(cells, are_numbers(pa.array(cells)).to_pylist(), strict=True)
+    numbers = {i: cell for i, (cell, is_one) in enumerate(found) if is_one or cell in _NOT_FINITE}
+    if not numbers:
+        return False
+    columns = [column[1:] for column in zip_longest(cells, *below, fillvalue="")]
+    if list(numbers.values()) == list(map(str, range(len(numbers)))):
+        are_whole = all(cell.lstrip("-").isdigit() for i in numbers for cell in columns[i])
+        if len(numbers) >= _SURE_COUNT or not (below and are_whole):
+            return False
+    words = [columns[i] for i, cell in enumerate(cells) if cell and i not in numbers]
+    under = are_numbers(pa.array([cell for column in words for cell in column], pa.string()))
+    by_word = under.to_numpy(zero_copy_only=False).reshape(len(words), len(below))
+    return len(numbers) >= int(by_word.any(axis=1).sum())
+
+
+def _filled(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
+def _span(cells: Cells) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next(end for end in range(len(cells), 0, -1) if cells[end - 1])

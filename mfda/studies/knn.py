@@ -1,0 +1,10 @@
+"""The nearest-neighbour classifier that features are judged by."""
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+
+def fit_knn(X: np.ndarray, y: np.ndarray, n_neighbors: int) -> KNeighborsClassifier:
+    if n_neighbors > len(X):
+        raise ValueError(f"--n-neighbors is {n_neighbors}, but a fold has {len(X)} training rows")
+    return KNeighborsClassifier(n_neighbors).fit(X, y)
