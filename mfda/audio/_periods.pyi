@@ -4,7 +4,7 @@ CHOICES: int
 REACH: int
 STEPS: int
 
-def to_power(spectra: np.ndarray) -> None: ...
+def to_power(spectra: np.ndarray, weights: np.ndarray) -> None: ...
 def find_choices(
     correlations: np.ndarray,
     taper: np.ndarray,

@@ -22,17 +22,24 @@ cdef struct Choices:
     float[CHOICES] octaves  # log2 of the period in samples
 
 
-cdef simd square(Py_ssize_t count, float* values) noexcept nogil:
+cdef simd square(Py_ssize_t count, const float* weights, float* values) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
-        values[2 * i] = values[2 * i] * values[2 * i] + values[2 * i + 1] * values[2 * i + 1]
+        values[2 * i] = weights[i] * (
+            values[2 * i] * values[2 * i] + values[2 * i + 1] * values[2 * i + 1]
+        )
         values[2 * i + 1] = 0
 
 
-def to_power(float[:, ::1] spectra):  # complex, viewed as real
-    """spectra[:] = abs(spectra) ** 2"""
+def to_power(
+    float[:, ::1] spectra,  # (n, B) complex, viewed as real
+    const float[::1] weights,  # (B,)
+):
+    """spectra[:] = weights * abs(spectra) ** 2"""
+    cdef Py_ssize_t i
     with nogil:
-        square(spectra.shape[0] * spectra.shape[1] // 2, &spectra[0, 0])
+        for i in range(spectra.shape[0]):
+            square(weights.shape[0], &weights[0], &spectra[i, 0])
 
 
 cdef inline (float, float) summit(const float* r, const float* sinc) noexcept nogil:

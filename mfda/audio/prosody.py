@@ -85,7 +85,7 @@ class PitchTracker:
         out[:, 0] = np.abs(frames[:, size // 3 : size - size // 3]).max(axis=1)
         out[:, CHOICES] = 0
         spectra = scipy.fft.rfft(frames)
-        _periods.to_power(spectra.view(np.float32))
+        _periods.to_power(spectra.view(np.float32), _roll_off(spectra.shape[1]))
         _periods.find_choices(
             scipy.fft.irfft(spectra, self.n_fft), self.taper, _sinc(), self.shortest, self.longest,
             VOICING / 2, OCTAVE_COST, out,
@@ -97,6 +97,12 @@ def _window_correlation(size: int, n_lags: int) -> np.ndarray:
     window = povey(size).astype(np.float64)
     correlation = np.correlate(np.pad(window, (0, n_lags - 1)), window)
     return (correlation / correlation[0]).astype(np.float32)
+
+
+@lru_cache(16)
+def _roll_off(n_bins: int) -> np.ndarray:
+    """Fades out the top of the band, which a short sinc cannot interpolate."""
+    return np.interp(np.linspace(0, 1, n_bins), [0.6, 0.85], [1, 0]).astype(np.float32)
 
 
 @lru_cache(1)
