@@ -104,10 +104,14 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
         return np.frombuffer(samples, np.float32)
 
     options = {"format_whitelist": CONTAINERS}
+    # Before release 19, PyAV fails on tags that are not UTF-8 unless told otherwise.
+    tags: dict[str, Any] = (
+        {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+    )
     try:
         with (
             path.open("rb") as file,
-            av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+            av.open(file, "r", container_options=options, **tags) as container,
         ):
             stream = next(iter(container.streams.audio), None)
             if stream is None or stream.codec_context is None or not stream.rate:

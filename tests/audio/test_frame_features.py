@@ -1,6 +1,5 @@
 import tracemalloc
 
-import kaldi_native_fbank as kaldi
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +19,7 @@ def wave(rng):
 
 
 def kaldi_mfcc(wave, rate, frame=(), mel=(), **rest):
+    kaldi = pytest.importorskip("kaldi_native_fbank")
     options = kaldi.MfccOptions()
     frame = {"dither": 0, "samp_freq": rate, **dict(frame)}
     for group, values in [(options.frame_opts, frame), (options.mel_opts, mel), (options, rest)]:

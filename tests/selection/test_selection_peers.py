@@ -17,6 +17,14 @@ from mfda.selection import BestIndividualSelector, ExhaustiveSelector, Sequentia
 X, Y = blobs((90, 70, 60, 41), width=7, separation=0.6)
 
 
+@pytest.fixture(scope="module")
+def working_mlxtend():
+    try:
+        SequentialFeatureSelector(GaussianNB(), 1, cv=2).fit(X[:, :2], Y)
+    except TypeError as error:
+        pytest.skip(f"this mlxtend does not run on this scikit-learn: {error}")
+
+
 def knn(k):
     return KNeighborsClassifier(k, algorithm="kd_tree")  # "brute" expands the squares, and rounds
 
@@ -46,7 +54,7 @@ def test_sequential_matches_scikit_learn(direction, k):
 
 
 @pytest.mark.parametrize(("forward", "size", "seed"), [(True, 6, 11), (False, 2, 9)])
-def test_floating_matches_mlxtend(forward, size, seed):
+def test_floating_matches_mlxtend(forward, size, seed, working_mlxtend):
     X, y = blobs((90, 70, 60, 41), width=8, separation=0.3, seed=seed)
     direction = "forward" if forward else "backward"
     ours = SequentialSelector(size, direction=direction, floating=True, cv=2).fit(X, y)
@@ -57,7 +65,7 @@ def test_floating_matches_mlxtend(forward, size, seed):
     assert_array_equal(np.bincount(ours.order_, minlength=8) % 2 == forward, ours.support_)
 
 
-def test_forward_order_and_scores_match_mlxtend():
+def test_forward_order_and_scores_match_mlxtend(working_mlxtend):
     ours = SequentialSelector(4, n_neighbors=5, cv=3).fit(X, Y)
     peer = SequentialFeatureSelector(knn(5), 4, cv=3).fit(X, Y)
     for size, subset in peer.subsets_.items():
@@ -66,7 +74,7 @@ def test_forward_order_and_scores_match_mlxtend():
 
 
 @pytest.mark.parametrize("size", [1, 3, 6, 7])
-def test_exhaustive_matches_mlxtend(size):
+def test_exhaustive_matches_mlxtend(size, working_mlxtend):
     ours = ExhaustiveSelector(size, n_neighbors=3, cv=2).fit(X, Y)
     peer = ExhaustiveFeatureSelector(knn(3), size, size, print_progress=False, cv=2).fit(X, Y)
     assert tuple(ours.order_) == peer.best_idx_
