@@ -1,0 +1,53 @@
+"""The manual's examples run, its links lead somewhere, and its reference is whole."""
+
+import doctest
+import inspect
+import re
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import mfda
+from mfda import audio, kernel, linear, selection
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    code = "\n".join(examples(page))
+    for extra in ("torch", "dask"):
+        if f"import {extra}" in code:
+            pytest.importorskip(extra)
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    exec(compile(code, str(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("module", [linear, kernel])
+def test_docstring_examples(module):
+    failed, tried = doctest.testmod(module)
+    assert tried
+    assert not failed
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("module", [mfda, audio, selection])
+def test_the_reference_has_every_public_name_and_parameter(module):
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    for name in module.__all__:
+        public = getattr(module, name)
+        is_error = isinstance(public, type) and issubclass(public, Exception)
+        assert {name, *([] if is_error else inspect.signature(public).parameters)} <= words, name
