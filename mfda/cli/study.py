@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mfda.cli import options, recordings, values
+from mfda.cli import options, recordings, study_speakers, values
 
 if TYPE_CHECKING:
     from mfda.studies.report import Grid, Report
@@ -21,6 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
             "microphones", help=summary, description=summary, conflict_handler="resolve"
         )
     )
+    summary = study_speakers.SUMMARY
+    speakers = studies.add_parser("speakers", help=summary, description=summary)
+    speakers.set_defaults(study=lambda args: publish(*study_speakers.run(args), args.out))
+    add_output_option(speakers, "mfda-speakers")
+    study_speakers.add_arguments(speakers)
 
 
 def run(args: Namespace) -> None:

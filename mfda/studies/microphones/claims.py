@@ -1,33 +1,13 @@
 """The paper's claims, each as a difference in test accuracy with its uncertainty."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from mfda.studies.methods import METHODS
 from mfda.studies.microphones.sweep import DEFAULT, VARIANTS, Trial, Variant, best
 from mfda.studies.uncertainty import Bootstrap, Estimate
-
-SIMILAR = 0.02
-"""Accuracies this close count as alike."""
-
-
-class Claim(NamedTuple):
-    statement: str
-    measure: str
-    difference: Estimate
-    alike: bool = False
-    """Whether the paper has the difference near zero, rather than above it."""
-
-    @property
-    def verdict(self) -> str:
-        _, low, high = self.difference
-        if self.alike:
-            held, failed = max(-low, high) <= SIMILAR, max(low, -high) > SIMILAR
-        else:
-            held, failed = low > 0, high < 0
-        return "held" if held else "contradicted" if failed else "not shown"
+from mfda.studies.verdicts import Claim
 
 
 class Results:

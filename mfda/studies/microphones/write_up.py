@@ -7,10 +7,11 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from mfda.studies.curves import Curve, curves_figure
-from mfda.studies.microphones.claims import SIMILAR, Results, claims, variant
+from mfda.studies.microphones.claims import Results, claims, variant
 from mfda.studies.microphones.corpus import PARTS, Corpus
 from mfda.studies.microphones.sweep import VARIANTS, Trial
 from mfda.studies.report import PAGE_NAME, Block, Grid, Plot, Report
+from mfda.studies.verdicts import SIMILAR, claims_grid, claims_table
 
 _FIGURES = ("ridge-linear.png", "ridge-gaussian.png", "dimensions.png")
 _TABLES = ("split.csv", "predictions.csv", "accuracy.csv", "claims.csv")
@@ -29,7 +30,6 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
         else "Each method's ε and h are the best on the test recordings: an optimistic maximum."
     )
     found = list(claims(results))
-    claim_rows = [(c.statement, c.measure, c.difference.in_points("+"), c.verdict) for c in found]
     linear, gaussian, dimensions = map(
         Plot, _FIGURES, (_linear(results), _gaussian(results), _dimensions(results))
     )
@@ -64,18 +64,14 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
             "A claim held if its whole interval is above zero, and is contradicted if it is all "
             f"below. For a claim of likeness, the interval must be within {100 * SIMILAR:g} points "
             "of zero, or all beyond. The intervals are not widened for the number of claims.",
-            Grid(("Claim", "Measure", "Points of accuracy", "Verdict"), claim_rows),
+            claims_grid(found),
         ],
     }
-    claim_records = [
-        {"claim": c.statement, "measure": c.measure, **c.difference._asdict(), "verdict": c.verdict}
-        for c in found
-    ]
     tables = (
         _recordings(corpus).append_column("part", pa.array(corpus.parts)),
         _predictions(corpus, results),
         _accuracies(results),
-        pa.Table.from_pylist(claim_records),
+        claims_table(found),
     )
     return Report("Microphone study", sections, notes, dict(zip(_TABLES, tables, strict=True)))
 
