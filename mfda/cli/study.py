@@ -2,6 +2,7 @@
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,6 +90,11 @@ def add_microphone_arguments(parser: ArgumentParser) -> None:
         metavar="COL",
         help="a table's column of parts: ubm, train or test (default: drawn, as 1 : 2 : 2)",
     )
+    group.add_argument(
+        "--standardize",
+        action="store_true",
+        help="scale each supervector value to unit variance, which the paper does not do",
+    )
     options.add_penalty_option(group)
     options.add_seed_option(group)
     for flag, description in (
@@ -109,7 +115,7 @@ def study_microphones(args: Namespace, notes: Sequence[str] = ()) -> None:
     from mfda.io.recordings import list_recordings
     from mfda.studies.microphones.protocol import Protocol
     from mfda.studies.microphones.write_up import FILE_NAMES, summary, write_up
-    from mfda.studies.simulation import read_impulse_responses
+    from mfda.studies.simulation import SimulatedFrames, read_impulse_responses
 
     options.refuse(args, "ubm", reason="has no place here; mark the UBM's recordings with --split")
     found = recordings.find(args, [args.data], labelled=not args.impulse_responses)
@@ -120,15 +126,18 @@ def study_microphones(args: Namespace, notes: Sequence[str] = ()) -> None:
         found.columns.update(table.columns)
     with progress_bar() as progress:
         reader, supervector = recordings.front_end(args, None, progress)
-        settings = options.given(args, "group", "split", "ridges", "kernel_widths", "C", "seed")
+        settings = options.given(args, *(field.name for field in fields(Protocol)))
         if folder := args.impulse_responses:
-            rate = reader.features.sample_rate
-            settings["impulse_responses"] = read_impulse_responses(folder, rate)
+            responses = read_impulse_responses(folder, reader.features.sample_rate)
+            reader.features = SimulatedFrames(reader.features, [*responses.values()])
+            settings["simulated"] = [*responses]
         args.out.mkdir(parents=True, exist_ok=True)
         for name in FILE_NAMES:
             check_output(args.out / name, [args.data])
-        corpus, results, found_notes = Protocol(**settings).run(found, reader, supervector)
-    publish(write_up(corpus, results, [*notes, *found_notes]), summary(results), args.out)
+        found, frames = reader.read(found)
+        corpus, results, caveats = Protocol(**settings).run(found, frames, supervector, progress)
+    notes = [*notes, *caveats, *(f"Skipped {reason}" for reason in reader.skipped)]
+    publish(write_up(corpus, results, notes), summary(results), args.out)
 
 
 def _positive_numbers(text: str) -> list[Any]:

@@ -77,6 +77,11 @@ def test_without_speakers_a_recordings_simulated_copies_stay_together(table, ok)
     assert pd.read_csv("out/split.csv").groupby("recording").part.nunique().max() == 1
 
 
+def test_standardizing_gives_every_value_unit_variance(speech, ok):
+    assert "unit variance" in ok(f"{SIMULATE} --standardize")
+    assert pd.read_csv("out/accuracy.csv").h.dropna().to_numpy() == pytest.approx(2 * 48)
+
+
 def test_bad_files_are_named_or_skipped_with_labels_aligned(speech, ok, refused):
     soundfile.write("speech/speaker2/1.wav", np.ones(10) / 2, 16000)
     Path("speech/speaker3/2.wav").write_text("not audio")
