@@ -83,4 +83,4 @@ def run(args: Namespace) -> tuple["Report", "Grid"]:
         results = protocol.run(corpus, features.split(np.array(rows)), progress)
     notes = note_formats(found.paths, found.labels)
     notes += [f"Skipped {reason}" for reason in reader.skipped]
-    return write_up(protocol, results, notes), summary(results)
+    return write_up(protocol, results, notes), summary(results, intervals=False)

@@ -1,7 +1,9 @@
 """The paper's claims, each as a difference in recognition rate with its uncertainty."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +23,12 @@ class Rates:
         speakers = results.corpus.speakers[rows]
         correct = [predicted[rows] == speakers for predicted in results.predicted.values()]
         self._bootstrap = Bootstrap(np.array(correct), speakers)
+
+    def only(self, kind: str) -> Self:
+        """The same, with differences taken within one kind."""
+        narrowed = copy(self)
+        narrowed.kinds = [kind]
+        return narrowed
 
     def sizes(self, method: str) -> list[int]:
         """The sets that a method was tried on."""
@@ -71,8 +79,8 @@ def claims(rates: Rates, n_components: int) -> Iterator[Claim]:
     yield changed("With LDA, each new feature helps", "lda", *worst_step("lda"), ", its worst step")
     for method in ("alone", "pca", "sfs"):
         smaller, larger = worst_step(method)
-        statement = "Without LDA, a new feature can do harm"
+        statement = f"{TITLES[method]}: a new feature can do harm"
         yield changed(statement, method, larger, smaller, ", its worst step")
-    for better in ("floating", "exhaustive"):
-        yield from compared("SFS suffers because it cannot undo a choice", better, "sfs")
+    yield from compared("SFS suffers because it cannot undo a choice", "floating", "sfs")
+    yield from compared("SFS misses the best subset", "exhaustive", "sfs")
     yield from compared("The best single features are not the best set", "sfs", "bif")

@@ -39,7 +39,8 @@ class FeatureSets:
 
     def split(self, X: np.ndarray) -> Sets:
         *means, prosody = np.hsplit(X, np.cumsum(ACOUSTIC_SIZES * len(self.kinds)))
-        blocks, sets = iter(means), {}
+        blocks = iter(means)
+        sets: Sets = {}
         for kind in self.kinds:
             sets |= {(kind, size): next(blocks) for size in ACOUSTIC_SIZES}
             fused = np.hstack([sets[kind, ACOUSTIC_SIZES[-1]], prosody])

@@ -13,7 +13,7 @@ from mfda.studies.speakers.claims import Rates, claims
 from mfda.studies.speakers.protocol import Protocol, Results, Trial
 from mfda.studies.speakers.reductions import PAPERS_METHODS, TITLES
 from mfda.studies.speakers.sets import KINDS, SIZES
-from mfda.studies.verdicts import claims_grid, claims_table
+from mfda.studies.verdicts import Claim, claims_grid, claims_table
 
 MAX_WORD_PANELS = 11
 
@@ -27,12 +27,13 @@ FILE_NAMES = (PAGE_NAME, *(f"{kind}.png" for kind in KINDS), *_BESIDE, *_TABLES)
 
 def write_up(protocol: Protocol, results: Results, notes: Sequence[str] = ()) -> Report:
     corpus, rates = results.corpus, Rates(results)
-    by_word = {
+    by_word: dict[str | None, Rates] = {
         word: Rates(results, rows)
         for word, rows in corpus.rows_by_word().items()
         if word is not None
     }
     found = list(claims(rates, protocol.n_components))
+    by_kind = {kind: list(claims(rates.only(kind), protocol.n_components)) for kind in rates.kinds}
     sections: dict[str, list[Block]] = {
         "Method": _method(protocol, results),
         f"Recognition rate (%) on all {SIZES[-1]} features": [summary(results)],
@@ -62,12 +63,17 @@ def write_up(protocol: Protocol, results: Results, notes: Sequence[str] = ()) ->
         "interval is above zero, and is contradicted if it is all below. The intervals are not "
         "widened for the number of claims, or for picking the worst of six steps.",
         claims_grid(found),
+        "The same within each parameterisation, which may have a worst step of its own:",
+        _claims_by_kind(by_kind),
         *_correlations(results, rates.kinds),
     ]
     tables = (
         _predictions(results),
         _accuracies(results, {None: rates, **by_word}),
-        claims_table(found),
+        pa.concat_tables(
+            claims_table(some).add_column(0, "kind", pa.repeat(kind, len(some)))
+            for kind, some in {"all": found, **by_kind}.items()
+        ),
     )
     notes = [*notes, *results.notes]
     if corpus.groups is None:
@@ -78,11 +84,16 @@ def write_up(protocol: Protocol, results: Results, notes: Sequence[str] = ()) ->
     return Report("Speaker study", sections, notes, dict(zip(_TABLES, tables, strict=True)))
 
 
-def summary(results: Results) -> Grid:
+def summary(results: Results, *, intervals: bool = True) -> Grid:
     """Each method on the largest set."""
     rates, size = Rates(results), SIZES[-1]
+
+    def cell(kind: str, method: str) -> str:
+        rate = rates.of(Trial(kind, size, method))
+        return rate.in_points() if intervals else f"{rate.value:.1%}"
+
     rows = [
-        (title, *(rates.of(Trial(kind, size, method)).in_points() for kind in rates.kinds))
+        (title, *(cell(kind, method) for kind in rates.kinds))
         for method, title in TITLES.items()
         if size in rates.sizes(method)
     ]
@@ -128,6 +139,14 @@ def _steps(rates: Rates) -> Grid:
         for a, b in pairwise(SIZES)
     ]
     return Grid(("Size", *(TITLES[method] for method in PAPERS_METHODS)), rows)
+
+
+def _claims_by_kind(by_kind: Mapping[str, Sequence[Claim]]) -> Grid:
+    rows = [
+        (row[0].statement, *(f"{c.difference.in_points('+')}: {c.verdict}" for c in row))
+        for row in zip(*by_kind.values(), strict=True)
+    ]
+    return Grid(("Claim", *(KINDS[kind] for kind in by_kind)), rows)
 
 
 def _correlations(results: Results, kinds: Sequence[str]) -> list[Block]:
