@@ -36,5 +36,5 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"build_ext": {"parallel": True}, "bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -49,24 +49,23 @@ class GaussianRule:
         if rows.device is not None:
             return rows.scores(self, form)
         out = np.empty((len(rows), len(self.priors)), rows.output_type)
-        centroids, offsets = self._in_precision(rows)
-        size = max(16, 2**16 // len(centroids))
 
-        def finish(block: slice, z: np.ndarray) -> None:
-            for part in threads.blocks(range(len(z)), size):
-                scores = _scores(z[part], centroids, offsets)
-                if form == "raw":
-                    out[block][part] = scores
-                else:
-                    _core.softmax(scores.astype(float, copy=False), form == "log", out[block][part])
+        def finish(block: slice, scores: np.ndarray) -> None:
+            if form == "raw":
+                out[block] = scores
+            else:
+                _core.softmax(scores.astype(float, copy=False), form == "log", out[block])
 
-        self._for_blocks(rows, finish)
+        self._for_scores(rows, finish)
         return out
 
     def predict(self, rows: Rows) -> np.ndarray:
         """(N,) the top-scoring class. Never holds rows x classes."""
         index = np.empty(len(rows), np.intp)
-        self._top_classes(rows, lambda block, z, top, *_: index.__setitem__(block, top), False)
+        if rows.device is None and len(self.classes) > 32 and self._in_one_product(rows):
+            self._for_scores(rows, lambda block, scores: index.__setitem__(block, scores.argmax(1)))
+        else:
+            self._top_classes(rows, lambda block, z, top, *_: index.__setitem__(block, top), False)
         return self.classes.take(index)
 
     def details(self, rows: Rows) -> np.ndarray:
@@ -97,23 +96,49 @@ class GaussianRule:
 
         return self._for_blocks(rows, finish)
 
+    def _for_scores(self, rows: Rows, use: Callable[[slice, np.ndarray], None]) -> None:
+        """Call `use(block, its scores)` on every block."""
+        if self._in_one_product(rows):
+
+            def add_offsets(block: slice, products: np.ndarray) -> None:
+                products += self.offsets
+                use(block, products)
+
+            return rows.for_projected(self.mean, self._coef, add_offsets, 100 * len(self.classes))
+        centroids, offsets = self._in_precision(rows)
+
+        def in_parts(block: slice, z: np.ndarray) -> None:
+            z = z.astype(centroids.dtype, copy=False)
+            for part in threads.blocks(range(len(z)), max(16, 2**16 // len(centroids))):
+                scores = np.empty((len(z[part]), len(centroids)), centroids.dtype)
+                _core.project(z[part], np.zeros(z.shape[1]), centroids, scores)
+                scores += offsets
+                use(slice(block.start + part.start, block.start + part.stop), scores)
+
+        return self._for_blocks(rows, in_parts)
+
     def _for_blocks(self, rows: Rows, use: Callable[[slice, np.ndarray], None]) -> None:
         cost = len(self.centroids) * (2 * len(self.basis) + 100)
         rows.for_projected(self.mean, self.basis, use, cost)
 
+    def _in_one_product(self, rows: Rows) -> bool:
+        """Whether to score by `_coef`, without z: it is less work, unless classes are very many."""
+        return len(self.classes) <= 4 * rows.width and (rows.dtype == np.float64 or self._is_near)
+
     def _in_precision(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Scores are differences of squares, so classes that lie far out need float64."""
-        if rows.dtype == np.float32 and self._norms.max() < 1e3:
+        if rows.dtype == np.float32 and self._is_near:
             return self._single
         return self.centroids, self.offsets
 
     @cached_property
+    def _is_near(self) -> bool:
+        """Scores are differences of squares, so classes that lie far out need float64."""
+        return bool(self._norms.max() < 1e3)
+
+    @cached_property
+    def _coef(self) -> np.ndarray:
+        return linalg.dot(self.centroids, self.basis)
+
+    @cached_property
     def _single(self) -> tuple[np.ndarray, np.ndarray]:
         return self.centroids.astype(np.float32), self.offsets.astype(np.float32)
-
-
-def _scores(z: np.ndarray, centroids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    scores = np.empty((len(z), len(centroids)), centroids.dtype)
-    _core.project(z.astype(scores.dtype, copy=False), np.zeros(z.shape[1]), centroids, scores)
-    scores += offsets
-    return scores

@@ -77,9 +77,10 @@ def test_prediction_details():
     assert_close(distance, np.linalg.norm(gaps, axis=2).min(axis=1))
 
 
-def test_many_classes_predict_the_top_score(rng):
+@pytest.mark.parametrize("width", [5, 200])
+def test_many_classes_predict_the_top_score(width, rng):
     y = np.arange(3000) % 600
-    X = rng.standard_normal((3000, 5)) + 3 * rng.standard_normal((600, 5))[y]
+    X = rng.standard_normal((3000, width)) + 15 / width * rng.standard_normal((600, width))[y]
     model = LinearFDA().fit(X, y)
     assert_close(model.decision_function(X), X @ model.coef_.T + model.intercept_)
     assert_array_equal(model.predict(X), model.decision_function(X).argmax(axis=1))

@@ -65,7 +65,7 @@ class BaseSelector(SelectorMixin, BaseEstimator):
             fitted = self._search(self._criterion(matrix, y, groups), size, report)
             report(1.0)
         validate_data(self, X, skip_check_array=True)
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         return self
 
     @abstractmethod
