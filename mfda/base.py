@@ -55,7 +55,17 @@ class Unavailable(AttributeError, ValueError):
     """The model cannot give what was asked for; `hasattr` says no."""
 
 
-class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+class Scored(ClassifierMixin):
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        from sklearn.metrics import accuracy_score  # slow to import
+
+        columns: tuple[Any, ...] = (y, self.predict(X), sample_weight)
+        y, predicted, weights = (c.compute() if dask.is_lazy(c) else host(c) for c in columns)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
+
+
+class BaseFDA(ClassNamePrefixFeaturesOutMixin, Scored, TransformerMixin, BaseEstimator):
     n_components: int | None
     between: str
     shrinkage: float | str | None
@@ -97,10 +107,6 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """(N, K) logarithms of the class probabilities."""
         return self._apply(partial(self._rule().scores, form="log"), X)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy of `predict`."""
-        return super().score(X, host(y), host(sample_weight))
 
     @property
     def components_(self) -> np.ndarray:
@@ -161,7 +167,9 @@ class BaseFDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin
         return rule
 
     def _apply(self, function: Callable[[Rows], np.ndarray], X: ArrayLike) -> np.ndarray:
-        matrix = self._checked_matrix(X)
+        return self._over_rows(function, self._checked_matrix(X))
+
+    def _over_rows(self, function: Callable[[Rows], np.ndarray], matrix: Any) -> np.ndarray:
         on_block = partial(_on_features, function, self._map, self.device)
         if dask.is_lazy(matrix):
             return dask.map_blocks(on_block, matrix)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mfda import linalg
 from mfda.engines import host, is_tensor, threads
-from mfda.engines.torch import multiplies_float32_exactly, to_device
+from mfda.engines.torch import free_bytes, multiplies_float32_exactly, to_device
 from mfda.gram import FeatureMap
 from mfda.inputs import Labels, not_finite
 from mfda.rows import Rows
@@ -38,11 +38,15 @@ class DeviceRows:
     def __getitem__(self, block: slice) -> Tensor:
         resident = is_tensor(self.X) and not self.source.derived
         rows = to_device(self.X[block] if resident else self.source[block], self.device)
+        rows = rows if rows.is_floating_point() else rows.double()
         return self._gram(rows, self.X) if self._gram else rows
 
-    def blocks(self, width: int = 1) -> list[slice]:
-        size = max(2048, BLOCK_VALUES // max(self.width, self.X.shape[1]))
-        return list(threads.blocks(range(len(self)), min(size, max(16, 2**27 // width))))
+    def blocks(self, n_outputs: int = 1) -> list[slice]:
+        """Large enough to keep a GPU busy, yet with room for a few temporaries."""
+        width = max(self.width, self.X.shape[1])
+        room = min(2**27, (free_bytes(self.device) or 2**40) // 48) // max(width, n_outputs)
+        size = min(max(2048, BLOCK_VALUES // width), max(16, room))
+        return list(threads.blocks(range(len(self)), size))
 
     def whole(self) -> Tensor:
         out = torch.empty((len(self), self.width), dtype=torch.float64, device=self.device)

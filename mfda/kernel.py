@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from mfda import memory
+from mfda import linalg, memory
 from mfda.base import BaseFDA, Prepared, check_number
 from mfda.engines import dask, device_for, threads
 from mfda.features import rows_of
@@ -228,6 +228,13 @@ class KernelFDA(BaseFDA):
         else:
             job, advice = f"A kernel fit with {size:,} landmarks", "Lower n_landmarks."
         memory.require(copies * size**2, job, advice, device)
+        if device is not None and self.between != "classic":
+            memory.require(8 * (self.n_components or size) * size, job, "Lower n_components.")
+            if share == 1 and size > linalg.LARGEST_DEVICE_EIGH:
+                raise ValueError(
+                    f"{job} has too large an eigenproblem for {device}. "
+                    "Lower n_components, or the number of landmarks."
+                )
 
 
 def _survey(

@@ -15,6 +15,7 @@ from scipy.linalg import blas, lapack
 from mfda import _core
 from mfda.engines import is_tensor
 
+LARGEST_DEVICE_EIGH = 23_000  # cuSOLVER is reported to refuse matrices from about this size
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -75,7 +76,8 @@ def eigh(matrix: np.ndarray, count: int | None = None) -> tuple[np.ndarray, np.n
     """The `count` largest eigenvalues, falling, and their vectors as rows. Overwrites `matrix`."""
     size = len(matrix)
     count = size if count is None else count
-    how = {"driver": "evd"} if 8 * count > size else {"subset_by_index": (size - count, size - 1)}
+    divide = 8 * count > size and size < 32_000  # its workspace must fit a C int
+    how = {"driver": "evd"} if divide else {"subset_by_index": (size - count, size - 1)}
     values, vectors = scipy.linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, **how)
     return values[::-1][:count], np.ascontiguousarray(vectors.T[::-1][:count])
 

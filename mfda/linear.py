@@ -1,6 +1,7 @@
 """LDA and its two modified forms."""
 
 from copy import deepcopy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from mfda import linalg, memory
 from mfda.base import BaseFDA, Model, Prepared, Unavailable
 from mfda.engines import dask, host, threads
-from mfda.features import rows_of
 from mfda.inputs import Labels, as_matrix, encode_labels
 from mfda.problem import Problem
+from mfda.rows import Rows
 from mfda.shrinkage import Columns, oas
 from mfda.stats import ClassStats, accumulate, merge_classes
 from mfda.wide import WideProblem, is_wide
@@ -144,10 +145,10 @@ class LinearFDA(BaseFDA):
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """The linear reconstruction with the least squared error on the training rows."""
-        projection, rows = self._fitted().projection, rows_of(as_matrix(X), device=self.device)
-        if rows.width != len(projection.components):
+        projection, matrix = self._fitted().projection, as_matrix(X)
+        if matrix.shape[1] != len(projection.components):
             raise ValueError(
-                f"X has {rows.width} columns, but transform gives {len(projection.components)}."
+                f"X has {matrix.shape[1]} columns; transform gives {len(projection.components)}."
             )
         # Regress the columns on the outputs, standardised so that none is lost beside another.
         covariance = linalg.dot(projection.loadings, projection.components.T)
@@ -155,10 +156,7 @@ class LinearFDA(BaseFDA):
         spread[spread == 0] = 1
         inverse = np.linalg.pinv(covariance / spread / spread.T, hermitian=True)
         slopes = linalg.dot(inverse, projection.loadings / spread) / spread
-        with threads.limit(self.n_threads):
-            restored = rows.project(np.zeros(rows.width), slopes.T)
-        restored += linalg.beside(self.xbar_, restored)
-        return restored
+        return self._over_rows(partial(_restore, slopes.T, self.xbar_), matrix)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -271,3 +269,9 @@ class LinearFDA(BaseFDA):
             f"A fit on {width:,} features",
             "Use fewer features, or `fit` on fewer rows than features, which needs N x N only.",
         )
+
+
+def _restore(slopes: np.ndarray, mean: np.ndarray, rows: Rows) -> np.ndarray:
+    restored = rows.project(np.zeros(rows.width), slopes)
+    restored += linalg.beside(mean, restored)
+    return restored

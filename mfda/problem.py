@@ -1,12 +1,13 @@
 """Class statistics in the coordinates where the regulariser is a plain ridge."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mfda import linalg, shrinkage, whitening
-from mfda.engines import host
+from mfda import linalg, memory, shrinkage, whitening
+from mfda.engines import device_for, host
 from mfda.stats import ClassStats
 
 
@@ -77,6 +78,15 @@ class Problem:
         """The eigenvalues of S_W, falling, and their vectors as rows."""
         values, vectors = linalg.eigh(1 * self.within)
         return np.maximum(values, 0), vectors
+
+    def decompose(self) -> None:
+        """Make one eigendecomposition serve every later ridge, if there is room for it."""
+        size = len(self.within)
+        if 0 < size <= linalg.LARGEST_DEVICE_EIGH:
+            with suppress(MemoryError):
+                memory.require(5 * size**2, "", "", device_for(self.within))
+                memory.require(2 * size**2, "", "")
+                _ = self.spectrum
 
     def least_usable(self, columns: np.ndarray | slice = slice(None)) -> float:
         """The smallest shrinkage or ridge, to one digit, that lifts these columns over rounding."""

@@ -89,6 +89,10 @@ def test_data_frames():
     assert model.feature_names_in_.tolist() == list("abcdef")
     projected = model.transform(frame.drop(columns="y")).compute()
     assert_close(projected, LinearFDA().fit_transform(X, Y))
+    assert model.score(frame.drop(columns="y"), frame.y) == model.score(table.iloc[:, :6], table.y)
+    assert_close(
+        model.inverse_transform(lazy(projected)).compute(), model.inverse_transform(projected)
+    )
 
 
 def test_bad_input_is_named():

@@ -22,6 +22,11 @@ X, Y = blobs((2500, 1200, 700, 2100), width=7)
 def device(request, monkeypatch):
     """With an index, "cpu:0" is PyTorch's CPU. Blocks are small, so that there are several."""
     monkeypatch.setattr("mfda.device.BLOCK_VALUES", 1)
+
+    def refuse(*_, **__):
+        raise TypeError("a tensor on a GPU does not turn into an array by itself")
+
+    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
     return f"{request.param}:0"
 
 
@@ -75,6 +80,13 @@ def test_exact_kernel_solves(device, n_components):
     assert_close(model.explained_variance_ratio_, expected.explained_variance_ratio_, 1e-7)
 
 
+def test_a_search_with_a_classifier(device):
+    tensor, labels = (torch.tensor(a[:300], device=device) for a in (X, Y))
+    search = LinearFDACV([2, 3], between="total", shrinkage=[0.1])
+    expected = clone(search).fit(X[:300], Y[:300]).score(X[:300], Y[:300])
+    assert search.fit(tensor, labels).score(tensor, labels) == expected
+
+
 def test_every_host_layout_streams(device, tmp_path):
     expected = LinearFDA().fit_transform(X, Y)
     for rows in [*layouts(X, tmp_path).values(), sparse.csr_array(X)]:
@@ -93,13 +105,13 @@ def test_partial_fit_wide_data_and_inverse_transform(device):
     assert_close(projected.cpu().numpy(), LinearFDA().fit_transform(wide, y))
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int32"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int32", "bool"])
 @pytest.mark.parametrize("model", [LinearFDA(), KernelFDA(n_landmarks=30)], ids=str)
 def test_other_types_and_requires_grad(device, dtype, model):
-    tensor = torch.tensor(X, device=device).to(getattr(torch, dtype))
+    tensor = torch.tensor(X.clip(0), device=device).to(getattr(torch, dtype))
     values = tensor.double().cpu().numpy()
-    projected = model.fit_transform(tensor.requires_grad_(dtype != "int32"), Y)
-    assert projected.dtype == (torch.float64 if dtype == "int32" else torch.float32)
+    projected = model.fit_transform(tensor.requires_grad_("float" in dtype), Y)
+    assert projected.dtype == (torch.float32 if "float" in dtype else torch.float64)
     assert not projected.requires_grad
     assert_close(projected.cpu().numpy(), model.fit_transform(values, Y), 1e-5)
 
@@ -118,7 +130,7 @@ def test_reduced_precision_settings_do_not_reach_the_result(device):
 
 
 def test_a_saved_model_runs_without_pytorch(device, tmp_path):
-    model = KernelFDA(n_landmarks=30, device=device).fit(X, Y)
+    model = KernelFDA(n_landmarks=30, device=device, priors=torch.ones(4)).fit(X, Y)
     save(model, tmp_path / "model.mfda")
     np.save(tmp_path / "X.npy", X)
     code = """

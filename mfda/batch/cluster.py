@@ -79,7 +79,7 @@ def connect(scheduler: str | None, n_workers: int | None) -> Iterator[Cluster | 
         import dask
         import distributed
     except ImportError:
-        raise ValueError("a cluster needs Dask: pip install 'mfda[dask]'") from None
+        raise ValueError("a cluster needs Dask: pip install '.[dask]' in mfda's folder") from None
 
     # Faults reach the user as exceptions, so Dask need not log their tracebacks too.
     quiet = {"logging.distributed": "critical", "distributed.scheduler.http.routes": []}

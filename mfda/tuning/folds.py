@@ -80,8 +80,8 @@ def fit_all(
         if isinstance(first, KernelFDA):
             prepared = replace(prepared, features=_Remembered(prepared.features, inputs))
         solves = list(_groups(candidates, positions, "ridge", "shrinkage", "between"))
-        if len(solves) >= SPECTRUM_FROM and prepared.problem.n_columns:
-            _ = prepared.problem.spectrum
+        if len(solves) >= SPECTRUM_FROM:
+            prepared.problem.decompose()
         for same_but_width in solves:
             yield from _fit_widths(candidates, same_but_width, prepared)
 

@@ -9,17 +9,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 from sklearn.utils import _safe_indexing, get_tags  # both are public
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from mfda.base import BaseFDA
+from mfda.base import BaseFDA, Scored
 from mfda.engines import dask, host, threads
 from mfda.inputs import Labels, as_matrix, require_finite
 from mfda.linear import LinearFDA
@@ -39,7 +40,7 @@ def _classifier_has(method: str) -> Callable[["BaseSearch"], bool]:
     return lambda search: hasattr(search._classifier() or LinearFDA, method)
 
 
-class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
+class BaseSearch(Scored, TransformerMixin, BaseEstimator):
     _searched: type[BaseFDA]
     _shrinkages: np.ndarray  # the default grid
     n_threads: int | None
@@ -128,7 +129,9 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def _predictor(self) -> Any:
         best = self._best()
-        return best if self.classifier_ is None else make_pipeline(best, self.classifier_)
+        if self.classifier_ is None:
+            return best
+        return make_pipeline(best, FunctionTransformer(host), self.classifier_)
 
     def _estimator(self, params: dict[str, Any]) -> Any:
         fixed = {k: v for k, v in self.get_params(deep=False).items() if k not in OWN}
@@ -158,7 +161,7 @@ class BaseSearch(ClassifierMixin, TransformerMixin, BaseEstimator):
             return None
         weighted = data.weights is not None and has_fit_parameter(classifier, "sample_weight")
         weights = {"sample_weight": data.weights} if weighted else {}
-        return clone(classifier).fit(estimator.transform(X), data.y, **weights)
+        return clone(classifier).fit(host(estimator.transform(X)), data.y, **weights)
 
     def _score(
         self, candidates: list[Any], data: Data, splits: list[Split], X: Any

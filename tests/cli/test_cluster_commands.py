@@ -81,7 +81,7 @@ def test_no_scheduler_there(model, refused, monkeypatch):
 
 def test_dask_is_not_installed(model, refused, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "mfda[dask]" in refused("transform model shards --workers 2")
+    assert ".[dask]" in refused("transform model shards --workers 2")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")

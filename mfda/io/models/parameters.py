@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import mfda
+from mfda.engines import host
 
 LEFT_OUT = ("device", "progress")  # they belong to one run, on one machine
 FOR_FITTING = ("criterion", "cv", "random_state", "scoring")  # a fitted model works without them
@@ -24,7 +25,7 @@ def store(value: Any) -> Any:
     if isinstance(value, dict):
         return {"dict": [store([key, item]) for key, item in value.items()]}
     if hasattr(value, "__array__"):
-        array = np.asarray(value)
+        array = np.asarray(host(value))
         return {"objects": store(array.tolist())} if array.dtype.hasobject else array
     if type(value).__name__ == "UBM" and hasattr(value, "means_"):  # its fit survives `clone`
         from mfda.io.models import records
