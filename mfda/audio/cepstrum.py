@@ -56,7 +56,7 @@ class MelCepstrum:
         self,
         framing: Framing,
         orders: range,
-        n_mels: int,
+        n_mels: int | range,  # a range: the first that the spectrum has room for
         low: float,
         high: float | None,
         lifter: float,
@@ -64,12 +64,14 @@ class MelCepstrum:
     ) -> None:
         nyquist = framing.sample_rate / 2
         high = nyquist if high is None else high
-        require_integer(f"n_mels, for {len(orders)} coefficients,", n_mels, max(3, orders.stop))
         require_number("high_frequency", high, 1, nyquist)
         require_number("low_frequency", low, 0, high - 1)
         require_number("lifter", lifter)
         self.framing, self.floor = framing, floor
         self.n_fft = 1 << (framing.size - 1).bit_length()
+        if isinstance(n_mels, range):
+            n_mels = _usable_bands(framing.sample_rate, self.n_fft, n_mels, low, high)
+        require_integer(f"n_mels, for {len(orders)} coefficients,", n_mels, max(3, orders.stop))
         self.filters, self.spans = _mel_filters(framing.sample_rate, self.n_fft, n_mels, low, high)
         self.dct = _liftered_dct(orders, n_mels, lifter)
 
@@ -87,16 +89,32 @@ def _mel_filters(
     sample_rate: float, n_fft: int, n_mels: int, low: float, high: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bands x bins of weights, and each band's first and past-the-last bin."""
-    edges, spacing = np.linspace(_mel(low), _mel(high), n_mels + 2, retstep=True)
-    bins = _mel(np.arange(n_fft // 2) * (sample_rate / n_fft))
-    spans = np.column_stack([bins.searchsorted(edges[:-2], "right"), bins.searchsorted(edges[2:])])
+    filters, spans = _triangles(sample_rate, n_fft, n_mels, low, high)
     if (spans[:, 0] >= spans[:, 1]).any():
         raise ValueError(
             f"{n_mels} mel bands are too many for a {n_fft}-point spectrum at {sample_rate} Hz: "
             "one would be empty. Lower n_mels, or raise frame_length."
         )
-    filters = np.maximum(0, 1 - np.abs(bins - edges[1:-1, None]) / spacing)
     return filters.astype(np.float32), spans
+
+
+@lru_cache(16)
+def _usable_bands(sample_rate: float, n_fft: int, choices: range, low: float, high: float) -> int:
+    """The first of `choices` that leaves no band empty, or else the last."""
+    for n_mels in choices:
+        spans = _triangles(sample_rate, n_fft, n_mels, low, high)[1]
+        if (spans[:, 0] < spans[:, 1]).all():
+            break
+    return n_mels
+
+
+def _triangles(
+    sample_rate: float, n_fft: int, n_mels: int, low: float, high: float
+) -> tuple[np.ndarray, np.ndarray]:
+    edges, spacing = np.linspace(_mel(low), _mel(high), n_mels + 2, retstep=True)
+    bins = _mel(np.arange(n_fft // 2) * (sample_rate / n_fft))
+    spans = np.column_stack([bins.searchsorted(edges[:-2], "right"), bins.searchsorted(edges[2:])])
+    return np.maximum(0, 1 - np.abs(bins - edges[1:-1, None]) / spacing), spans
 
 
 def _mel(hertz: ArrayLike) -> np.ndarray:

@@ -35,7 +35,7 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     kind : "mfcc", "lpc", "parcor" or "lpcc"
         The last three come from linear prediction of order `n_coeffs`, and use no bands.
     n_mels : int or None
-        Mel bands. None is 80, or `n_coeffs + 1` if that is more.
+        Mel bands. None is 80, or as many as leave none empty, and at least `n_coeffs + 1`.
     frame_length, hop : float
         In seconds.
     low_frequency, high_frequency : float
@@ -118,10 +118,11 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         framing = Framing(self.sample_rate, self.frame_length, self.hop, preemphasis=0.97)
         if self.kind != "mfcc":
             return LinearPrediction(framing, Kind[self.kind.upper()], self.n_coeffs)
+        bands = range(max(BANDS, self.n_coeffs + 1), self.n_coeffs, -1)
         return MelCepstrum(
             framing,
             range(1, self.n_coeffs + 1),
-            max(BANDS, self.n_coeffs + 1) if self.n_mels is None else self.n_mels,
+            bands if self.n_mels is None else self.n_mels,
             self.low_frequency, self.high_frequency, lifter=22, floor=BAND_FLOOR,
         )  # fmt: skip
 

@@ -14,6 +14,7 @@ from mfda.audio.checks import require_number
 from mfda.audio.waves import AudioError, as_wave, named, resample
 
 UNKNOWN_LENGTH = 2**63 - 1  # what libsndfile reports for a file that was written to a pipe
+TRAILER = 512  # bytes after the sound that may be a tag or padding
 # Only containers that hold their own sound: a playlist would make FFmpeg open other addresses.
 CONTAINERS = "aac,ac3,aiff,amr,ape,asf,avi,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
 CONVERT = "Export it again as 16- or 24-bit WAV or FLAC."
@@ -58,7 +59,7 @@ def _open(path: Path) -> Iterator[Opened]:
     with named(path):
         try:
             with path.open("rb", buffering=0) as file:
-                if os.fstat(file.fileno()).st_size == 0:
+                if (size := os.fstat(file.fileno()).st_size) == 0:
                     raise AudioError("the file is empty.")
                 descriptor = os.dup(file.fileno())
         except OSError as error:
@@ -74,7 +75,20 @@ def _open(path: Path) -> Iterator[Opened]:
             return
 
         def decode() -> np.ndarray:
-            return _mono(sound.read(sound.frames, "float32", always_2d=True))
+            try:
+                samples = sound.read(sound.frames, "float32", always_2d=True)
+            except MemoryError:
+                hours = sound.frames / sound.samplerate / 3600
+                raise AudioError(
+                    f"its header claims {hours:,.0f} hours: too long to hold."
+                ) from None
+            # libsndfile stops at the length that it found or guessed: too soon for an MP3 of
+            # variable rate with no index, for joined files, and for an unfinished header.
+            unread = size - os.lseek(descriptor, 0, os.SEEK_CUR)
+            if (sound.format in ("MP3", "OGG") or not len(samples)) and unread > TRAILER:
+                with _open_with_av(path) as (_, decode_all):
+                    return decode_all()
+            return _mono(samples)
 
         codec = "FLAC" if sound.format == "FLAC" else sound.subtype
         try:
@@ -91,7 +105,7 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
         import av
     except ImportError:
         raise AudioError(
-            "libsndfile cannot read it. For M4A, AMR and the like, install mfda's 'av' extra "
+            "libsndfile cannot read it whole. For M4A, AMR and the like, install mfda's 'av' extra "
             "(pip install av), or convert it to WAV or FLAC."
         ) from None
 

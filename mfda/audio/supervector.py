@@ -61,6 +61,11 @@ class Supervector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         self._check_parameters()
         ubm = self.ubm or UBM(self.n_components, random_state=self.random_state)
         if _is_fitted(ubm):
+            if ubm.n_components != len(ubm.means_):
+                raise ValueError(
+                    f"ubm has n_components={ubm.n_components} but was fitted with "
+                    f"{len(ubm.means_)}. Fit it again, or pass an unfitted UBM."
+                )
             as_recordings(X, ubm.n_features_in_)
             self.ubm_ = deepcopy(ubm)
         else:
@@ -102,12 +107,6 @@ class Supervector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         require_number("relevance", self.relevance)
         if not isinstance(self.ubm, UBM | None):
             raise ValueError(f"ubm must be a UBM or None, got {self.ubm!r}.")
-
-    def __sklearn_clone__(self) -> Self:
-        copy = super().__sklearn_clone__()
-        if _is_fitted(self.ubm):
-            copy.ubm = deepcopy(self.ubm)
-        return copy
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """The universal background model: a diagonal Gaussian mixture, fitted by EM."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -57,6 +58,10 @@ class UBM(DensityMixin, BaseEstimator):
         self.variance_floor = variance_floor
         self.init = init
         self.n_threads = n_threads
+
+    def __sklearn_clone__(self) -> Self:
+        """A fit survives: the UBM is a parameter of Supervector, which searches clone."""
+        return deepcopy(self)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """X is frames x coefficients, or a list of such arrays."""

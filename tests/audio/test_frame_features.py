@@ -177,3 +177,10 @@ def test_what_is_not_a_list_of_recordings_is_refused(X):
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         FrameFeatures(**option).fit()
+
+
+@pytest.mark.parametrize("rate", [4000, 5000, 8000, 10000, 10240, 11025, 96000])
+def test_the_default_bands_suit_any_rate(wave, rate):
+    frames = features(wave, sample_rate=rate)
+    assert frames.shape[1] == 24
+    assert np.isfinite(frames).all()

@@ -124,3 +124,46 @@ def test_real_files_give_the_right_samples_or_a_way_forward(data_dir, tmp_path):
             assert_allclose(wave, expected, atol=1e-5, err_msg=path.name)
         assert_array_equal(read(shutil.copyfile(path, tmp_path / "renamed.au"), rate)[0], wave)
     assert refused == ["36bit", "45bit", "53bit"]
+
+
+@pytest.mark.parametrize("kind", ["MP3", "OGG"])
+def test_joined_files_are_read_whole_and_single_ones_need_no_extra(kind, tmp_path, monkeypatch):
+    path = tmp_path / "one"
+    for rate, seconds in [(8000, 0.2), (48000, 0.3), (44100, 3), (16000, 2)]:
+        noise = np.random.default_rng(0).uniform(-0.5, 0.5, int(rate * seconds))
+        soundfile.write(path, noise, rate, format=kind)
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, "av", None)
+            assert len(read(path)[0]) == len(noise)
+    soundfile.write(other := tmp_path / "other", noise, rate, format=kind)
+    path.write_bytes(path.read_bytes() + other.read_bytes())
+    assert len(read(path)[0]) == pytest.approx(2 * len(noise), rel=0.06)
+
+
+def test_a_variable_rate_mp3_with_no_index_is_read_whole(tmp_path):
+    wave = np.random.default_rng(0).uniform(-0.5, 0.5, 48000).astype(np.float32)
+    wave[8000:] = tone(40000) / 100  # so that its first frames suggest a shorter file
+    with av.open(path := tmp_path / "memo.mp3", "w", options={"write_xing": "0"}) as container:
+        quality = {"flags": "+qscale", "global_quality": "236"}
+        stream = container.add_stream("libmp3lame", 16000, quality, layout="mono")
+        frame = av.AudioFrame.from_ndarray(wave[None], "flt", "mono")
+        frame.rate = 16000
+        container.mux(stream.encode(frame) + stream.encode())
+    assert len(read(path)[0]) >= len(wave)
+
+
+def test_an_unfinished_wav_header(tmp_path):
+    soundfile.write(path := tmp_path / "cut.wav", tone(16000), 16000)
+    content = bytearray(path.read_bytes())
+    content[4:8], content[40:44] = (36).to_bytes(4, "little"), bytes(4)
+    path.write_bytes(content)
+    assert_allclose(read(path)[0], tone(16000), atol=1e-4)
+
+
+def test_an_absurd_length_names_the_file(tmp_path):
+    soundfile.write(path := tmp_path / "long.flac", tone(16000), 16000)
+    content = bytearray(path.read_bytes())
+    content[21] |= 15
+    path.write_bytes(content)
+    with pytest.raises(AudioError, match=r"long\.flac"):
+        read(path)

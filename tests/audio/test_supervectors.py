@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from stored_models import CHIRPS, FIXTURES, SOUND_MODELS, Y, outputs
@@ -187,3 +187,14 @@ def test_fingerprints_follow_the_settings():
     assert of() == of(framefeatures__n_threads=1, supervector__relevance=5.0)
     changed = [of(framefeatures__hop=0.02), of(supervector__scaled=True), of()]
     assert len(set(changed)) == 3
+
+
+def test_a_fitted_ubm_in_a_grid_is_used_as_it_is(rng):
+    clips, y = list(rng.normal(size=(12, 200, 3))), np.arange(12) % 2
+    ubm = UBM(2).fit(rng.normal(5, 1, (500, 3)))
+    search = GridSearchCV(
+        make_pipeline(Supervector(), LinearFDA()), {"supervector__ubm": [ubm]}, cv=2
+    )
+    assert_array_equal(search.fit(clips, y).best_estimator_[0].ubm_.means_, ubm.means_)
+    with pytest.raises(ValueError, match="fitted with 2"):
+        Supervector(ubm=ubm).set_params(ubm__n_components=8).fit(clips)
