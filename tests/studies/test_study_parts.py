@@ -7,7 +7,8 @@ import pytest
 from mfda.studies.curves import Curve, curves_figure
 from mfda.studies.report import Grid, Plot, Report
 from mfda.studies.simulation import through_microphone
-from mfda.studies.uncertainty import Bootstrap
+from mfda.studies.uncertainty import Bootstrap, describe_intervals
+from mfda.studies.verdicts import Claim
 
 
 def test_a_microphone_changes_colour_but_not_timing_or_power(rng):
@@ -27,8 +28,28 @@ def test_the_bootstrap_resamples_whole_groups_and_pairs_trials():
     assert bootstrap.estimate(lambda a: a[0] - a[1]) == (0, 0, 0)
 
 
-def test_one_group_gives_no_interval():
-    assert Bootstrap(np.array([[True, False]]), np.zeros(2)).accuracy(0).in_points() == "50.0"
+@pytest.mark.parametrize("n_groups", [5, 8, 24])
+def test_equal_methods_seem_to_differ_about_one_time_in_twenty(n_groups):
+    rng, n_pairs = np.random.default_rng(0), 1000
+    groups = np.repeat(np.arange(n_groups), 30)
+    skill = rng.uniform(0.6, 0.95, (2 * n_pairs, n_groups))[:, groups]
+    bootstrap = Bootstrap(rng.random(skill.shape) < skill, groups)
+    gaps = [bootstrap.estimate(lambda a, i=i: a[i] - a[n_pairs + i]) for i in range(n_pairs)]
+    assert 0.03 < np.mean([gap.low > 0 or gap.high < 0 for gap in gaps]) < 0.08
+
+
+def test_the_interval_of_an_accuracy_stays_within_0_and_1():
+    groups = np.arange(5)
+    bootstrap = Bootstrap(np.array([groups > 0, groups == 0]), groups)
+    assert (bootstrap.accuracy(0).high, bootstrap.accuracy(1).low) == (1, 0)
+
+
+@pytest.mark.parametrize("n_groups", [1, 4])
+def test_too_few_groups_give_no_interval_and_no_verdict(n_groups):
+    bootstrap = Bootstrap(np.tile([[True], [False]], n_groups), np.arange(n_groups))
+    assert bootstrap.accuracy(0).in_points() == "100.0"
+    assert Claim("", "", bootstrap.estimate(lambda a: a[0] - a[1])).verdict == "not shown"
+    assert f"5 speakers, and this study has {n_groups}" in describe_intervals(n_groups, "speakers")
 
 
 def test_a_label_keeps_its_colour_across_panels():

@@ -11,6 +11,7 @@ from mfda.studies.microphones.claims import Results, claims, variant
 from mfda.studies.microphones.corpus import PARTS, Corpus
 from mfda.studies.microphones.sweep import VARIANTS, Trial
 from mfda.studies.report import PAGE_NAME, Block, Grid, Plot, Report
+from mfda.studies.uncertainty import describe_intervals
 from mfda.studies.verdicts import SIMILAR, claims_grid, claims_table
 
 _FIGURES = ("ridge-linear.png", "ridge-gaussian.png", "dimensions.png")
@@ -29,6 +30,7 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
         if len(corpus.validation)
         else "Each method's ε and h are the best on the test recordings: an optimistic maximum."
     )
+    intervals = describe_intervals(results.bootstrap.n_groups, f"test {unit}s")
     found = list(claims(results))
     linear, gaussian, dimensions = map(
         Plot, _FIGURES, (_linear(results), _gaussian(results), _dimensions(results))
@@ -43,10 +45,9 @@ def write_up(corpus: Corpus, results: Results, notes: Sequence[str]) -> Report:
             "for Audio Signal Classification”.",
         ],
         "Accuracy": [
-            f"{choice} Brackets and bands are 95% intervals, from resampling the "
-            f"{results.bootstrap.n_groups:,} test {unit}s. ε is in units of the mean diagonal "
-            "entry of the scatter that it is added to, and h in units of the mean squared distance "
-            "between training supervectors.",
+            f"{choice} ε is in units of the mean diagonal entry of the scatter that it is added "
+            "to, and h in units of the mean squared distance between training supervectors.",
+            intervals,
             summary(results),
             "The last row is not the paper's: it is mfda's own default, with automatic shrinkage "
             "and the Gaussian rule in place of ε and the SVM.",

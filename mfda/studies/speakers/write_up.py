@@ -13,6 +13,7 @@ from mfda.studies.speakers.claims import Rates, claims
 from mfda.studies.speakers.protocol import Protocol, Results, Trial
 from mfda.studies.speakers.reductions import PAPERS_METHODS, TITLES
 from mfda.studies.speakers.sets import KINDS, SIZES
+from mfda.studies.uncertainty import describe_intervals
 from mfda.studies.verdicts import Claim, claims_grid, claims_table
 
 MAX_WORD_PANELS = 11
@@ -102,9 +103,10 @@ def summary(results: Results, *, intervals: bool = True) -> Grid:
 
 def _method(protocol: Protocol, results: Results) -> list[Block]:
     corpus = results.corpus
+    n_speakers = len({*corpus.speakers})
     apart = "" if corpus.words is None else f", in {len({*corpus.words})} words studied apart"
     return [
-        f"There are {len(corpus.names):,} recordings of {len({*corpus.speakers}):,} speakers"
+        f"There are {len(corpus.names):,} recordings of {n_speakers:,} speakers"
         f"{apart}. Each is tested once, in one of {max(fold.number for fold in results.folds)} "
         "folds. The experiment follows Harrag and Mohamadi, “PCA, SFS or LDA: What is the Best "
         "Choice for Extracting Speaker Features?”.",
@@ -114,8 +116,8 @@ def _method(protocol: Protocol, results: Results) -> list[Block]:
         f"{protocol.n_neighbors}-NN. Scaling, selection and projection see a fold's training "
         "recordings only. In a set that needs no reducing, PCA and the selectors equal the "
         "features alone.",
-        "Brackets and bands are 95% intervals, from resampling the speakers. The fitted models "
-        "stay fixed, so the intervals leave out the luck of the training folds.",
+        describe_intervals(n_speakers, "speakers"),
+        "Resampling holds the fitted models fixed, and leaves out the luck of the training folds.",
     ]
 
 
