@@ -1,10 +1,8 @@
 """Row-block kernels. Python validates and owns the outputs; the loops run without the GIL."""
 
 from cython cimport floating
-from libc.float cimport DBL_MAX, FLT_MAX
-from libc.math cimport isfinite, log, sqrt
-from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.math cimport isfinite, sqrt
+from libc.stdint cimport int32_t
 
 from mfda._simd cimport exp_negative, gemm, simd, syrk
 
@@ -190,117 +188,6 @@ def project(
     return finite
 
 
-# Class scores
-
-
-cdef simd keep_best(
-    Py_ssize_t n_rows, Py_ssize_t n_classes, const floating* products, const floating* offsets,
-    Py_ssize_t first_class, Py_ssize_t* index, floating* top,
-) noexcept nogil:
-    cdef Py_ssize_t i, k
-    cdef floating score
-    cdef bint better
-    for k in range(n_classes):
-        for i in range(n_rows):
-            score = products[k * n_rows + i] + offsets[k]
-            better = score > top[i]
-            index[i] = first_class + k if better else index[i]
-            top[i] = score if better else top[i]
-
-
-cdef simd add_shares(
-    Py_ssize_t n_rows, Py_ssize_t n_classes, const floating* products, const floating* offsets,
-    const floating* top, floating* old_top, double* total,
-) noexcept nogil:
-    """Keep total = the sum of exp(score - top) over the classes so far, as `top` rises."""
-    cdef Py_ssize_t i, k
-    for i in range(n_rows):
-        total[i] *= exp_negative(<double>old_top[i] - top[i])
-        old_top[i] = top[i]
-    for k in range(n_classes):
-        for i in range(n_rows):
-            total[i] += exp_negative(<floating>(products[k * n_rows + i] + offsets[k]) - top[i])
-
-
-def top_class(
-    const floating[:, ::1] Z,  # (n, R)
-    const floating[:, ::1] centroids,  # (K, R)
-    const floating[::1] offsets,  # (K,)
-    const floating[::1] other_offsets,  # (K,) or None
-    Py_ssize_t[::1] index,  # (n,) written
-    double[::1] probability,  # (n,) written, given other_offsets
-    Py_ssize_t[::1] other_index,  # (n,) likewise
-):
-    """The argmax of Z @ centroids.T + offsets, a tile at a time.
-
-    Given `other_offsets`, also the softmax of that score, and the argmax under those offsets.
-    """
-    cdef Py_ssize_t n_rows = Z.shape[0], n_classes = centroids.shape[0], rank = Z.shape[1]
-    cdef Py_ssize_t row_step = min(n_rows, 256), class_step = min(n_classes, 256), row = 0
-    cdef Py_ssize_t rows, classes, first, i
-    cdef floating[:, ::1] scratch = np.empty(
-        (3 + class_step, row_step), np.float32 if floating is float else np.float64
-    )
-    cdef floating* top = &scratch[0, 0]
-    cdef floating* old_top = &scratch[1, 0]
-    cdef floating* other_top = &scratch[2, 0]
-    cdef floating* tile = &scratch[3, 0]
-    with nogil:
-        while row < n_rows:
-            rows, first = min(row_step, n_rows - row), 0
-            for i in range(rows):
-                top[i] = old_top[i] = other_top[i] = -FLT_MAX if floating is float else -DBL_MAX
-                probability[row + i] = 0
-            while first < n_classes:
-                classes = min(class_step, n_classes - first)
-                # tile = centroids @ Z.T, so that the maximum runs along whole vectors of rows
-                gemm(
-                    "T", "N", rows, classes, rank,
-                    &Z[row, 0], rank, &centroids[first, 0], rank, tile, rows,
-                )
-                keep_best(rows, classes, tile, &offsets[first], first, &index[row], top)
-                if other_offsets is not None:
-                    add_shares(
-                        rows, classes, tile, &offsets[first], top, old_top, &probability[row]
-                    )
-                    keep_best(
-                        rows, classes, tile, &other_offsets[first], first, &other_index[row],
-                        other_top,
-                    )
-                first += classes
-            for i in range(row, row + rows):
-                probability[i] = 1 / probability[i]
-            row += rows
-
-
-cdef simd exponentials(Py_ssize_t count, const double* values, double* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = exp_negative(values[i])
-
-
-def softmax(double[:, ::1] scores, bint logarithm, floating[:, ::1] out):
-    """out = each row's probabilities, or their logarithms. Overwrites `scores`."""
-    cdef Py_ssize_t n_rows = scores.shape[0], n_classes = scores.shape[1], i, k
-    cdef double[:, ::1] shares = np.empty((n_rows, n_classes))
-    cdef double value
-    with nogil:
-        for i in range(n_rows):
-            value = scores[i, 0]
-            for k in range(n_classes):
-                value = max(value, scores[i, k])
-            for k in range(n_classes):
-                scores[i, k] -= value
-        exponentials(n_rows * n_classes, &scores[0, 0], &shares[0, 0])
-        for i in range(n_rows):
-            value = 0
-            for k in range(n_classes):
-                value += shares[i, k]
-            value = log(<floating>(1 / value)) if logarithm else 1 / value
-            for k in range(n_classes):
-                out[i, k] = <floating>(scores[i, k] + value if logarithm else shares[i, k] * value)
-
-
 # Gram blocks
 
 
@@ -346,51 +233,3 @@ def polynomial(double[:, ::1] products, double gamma, double coef0, int degree):
     with nogil:
         for i in range(products.shape[0]):
             polynomial_row(products.shape[1], &products[i, 0], &base[0], gamma, coef0, degree)
-
-
-# Labels
-
-
-cdef inline uint64_t hash_bytes(const uint8_t* key, Py_ssize_t size) noexcept nogil:
-    cdef uint64_t value = 0, word
-    cdef Py_ssize_t i
-    for i in range(size // 8):
-        memcpy(&word, key + 8 * i, 8)
-        value = ((value >> 32) ^ value ^ word) * 0x9E3779B97F4A7C15ULL
-    for i in range(size - size % 8, size):
-        value = ((value >> 32) ^ value ^ key[i]) * 0x9E3779B97F4A7C15ULL
-    return value
-
-
-def factorize(const uint8_t[:, ::1] keys, int32_t[::1] codes):
-    """Number the distinct rows of `keys` as they appear; returns the first row of each."""
-    cdef Py_ssize_t n_rows = keys.shape[0], size = keys.shape[1], i = 0, slot
-    cdef int32_t found, code
-    cdef int bits = 6
-    cdef int32_t[::1] table
-    cdef Py_ssize_t[::1] first
-    while True:  # an open-addressed table, started again 32 times larger when half full
-        bits += 5
-        table = np.zeros(<Py_ssize_t>1 << bits, np.int32)  # code + 1, or 0 when free
-        first = np.empty(table.shape[0] // 2, np.intp)
-        i = found = 0
-        with nogil:
-            while i < n_rows and found < first.shape[0]:
-                slot = hash_bytes(&keys[i, 0], size) >> (64 - bits)
-                while True:
-                    code = table[slot] - 1
-                    if code < 0:
-                        code, found = found, found + 1
-                        table[slot], first[code] = found, i
-                        break
-                    if same_bytes(&keys[i, 0], &keys[first[code], 0], size):
-                        break
-                    slot = (slot + 1) & (table.shape[0] - 1)
-                codes[i] = code
-                i += 1
-        if i == n_rows:
-            return np.array(first[:found])
-
-
-cdef inline bint same_bytes(const uint8_t* a, const uint8_t* b, Py_ssize_t size) noexcept nogil:
-    return (memcmp(a, b, 8) if size == 8 else memcmp(a, b, size)) == 0  # 8 compiles inline

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
-from mfda import _core
+from mfda import _labels
 from mfda.engines import dask, host, is_tensor, threads
 
 
@@ -148,7 +148,7 @@ def _factorize(y: Any) -> tuple[np.ndarray, np.ndarray]:
         return np.fromiter(number, object, len(number)), codes
     y = np.ascontiguousarray(y)
     codes = np.empty(len(y), np.int32)
-    return y[_core.factorize(y.view(np.uint8).reshape(len(y), y.itemsize), codes)], codes
+    return y[_labels.factorize(y.view(np.uint8).reshape(len(y), y.itemsize), codes)], codes
 
 
 def _narrow(seen: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -119,7 +119,7 @@ class KernelFDA(BaseFDA):
                 matrix = fitted._checked_matrix(X)
                 numbers = np.arange(start, start := start + matrix.shape[0])
                 if self.n_landmarks is None:
-                    self._require_memory(start, device_for(None, self.device))
+                    self._require_memory(start, device_for(None, self.device), matrix)
                 part = function(matrix, y, *weights, numbers=numbers)
                 total = part if total is None else total + part
             return total
@@ -156,7 +156,7 @@ class KernelFDA(BaseFDA):
         weights = None if lazy else check_weights(sample_weight, len(numbers))
         device = device_for(X, self.device)
         self._require_memory(
-            len(numbers) if weights is None else int(np.count_nonzero(weights)), device
+            len(numbers) if weights is None else int(np.count_nonzero(weights)), device, X
         )
         columns = {"y": y, "sample_weight": sample_weight, "numbers": numbers}
         if lazy:
@@ -172,7 +172,7 @@ class KernelFDA(BaseFDA):
             raise ValueError("X has no rows.")
         chosen, n_rows = survey.landmarks(), survey.values.n_rows
         check_classes(np.unique(chosen.labels.codes))
-        self._require_memory(size := len(chosen.numbers), device)
+        self._require_memory(size := len(chosen.numbers), device, chosen.rows)
         features, labels = self._feature_map(chosen), chosen.labels
         gram: Any = None
         if (self._automatic or size == n_rows) and device is None:
@@ -218,7 +218,7 @@ class KernelFDA(BaseFDA):
         if self.n_landmarks is not None:
             check_number("n_landmarks", self.n_landmarks, 2, kind=Integral, or_else="None or ")
 
-    def _require_memory(self, n_rows: int, device: Any) -> None:
+    def _require_memory(self, n_rows: int, device: Any, X: Any) -> None:
         size = min(n_rows, self.n_landmarks or n_rows)
         share = min(1, 4 * (self.n_components or size) / max(size, 1))
         copies = 2.3 if self.between == "classic" else 4 + 5 * share
@@ -227,7 +227,8 @@ class KernelFDA(BaseFDA):
             advice = "Set n_landmarks to a few thousand, which needs memory for that many only."
         else:
             job, advice = f"A kernel fit with {size:,} landmarks", "Lower n_landmarks."
-        memory.require(copies * size**2, job, advice, device)
+        kept = 0 if issparse(X) or self.kernel == "precomputed" else 2 * size * X.shape[1]
+        memory.require(copies * size**2 + kept, job, advice, device)
         if device is not None and self.between != "classic":
             memory.require(8 * (self.n_components or size) * size, job, "Lower n_components.")
             if share == 1 and size > linalg.LARGEST_DEVICE_EIGH:

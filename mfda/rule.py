@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mfda import _core, linalg
+from mfda import _core, _scores, linalg
 from mfda.engines import threads
 from mfda.rows import Rows
 
@@ -54,7 +54,7 @@ class GaussianRule:
             if form == "raw":
                 out[block] = scores
             else:
-                _core.softmax(scores.astype(float, copy=False), form == "log", out[block])
+                _scores.softmax(scores.astype(float, copy=False), form == "log", out[block])
 
         self._for_scores(rows, finish)
         return out
@@ -91,7 +91,7 @@ class GaussianRule:
         def finish(block: slice, z: np.ndarray) -> None:
             (top, nearest), probability = np.zeros((2, len(z)), np.intp), np.empty(len(z))
             cast = z.astype(centroids.dtype, copy=False)
-            _core.top_class(cast, centroids, offsets, flat, top, probability, nearest)
+            _scores.top_class(cast, centroids, offsets, flat, top, probability, nearest)
             use(block, z, top, probability, nearest)
 
         return self._for_blocks(rows, finish)

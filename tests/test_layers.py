@@ -24,7 +24,7 @@ scatter gram
 rows
 inputs linalg memory progress
 engines
-_core _sparse
+_core _labels _scores _sparse
 """
 DEPTH = {name: i for i, line in enumerate(LAYERS.split("\n")) for name in line.split()}
 ROOT = Path(mfda.__file__).parent

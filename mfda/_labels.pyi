@@ -1,0 +1,3 @@
+import numpy as np
+
+def factorize(keys: np.ndarray, codes: np.ndarray) -> np.ndarray: ...

@@ -1,0 +1,12 @@
+import numpy as np
+
+def top_class(
+    Z: np.ndarray,
+    centroids: np.ndarray,
+    offsets: np.ndarray,
+    other_offsets: np.ndarray | None,
+    index: np.ndarray,
+    probability: np.ndarray,
+    other_index: np.ndarray,
+) -> None: ...
+def softmax(scores: np.ndarray, logarithm: bool, out: np.ndarray) -> None: ...
