@@ -40,7 +40,7 @@ def _lanczos(
     if 2 * count + 4 * step > capacity:
         return None
     basis, projected = np.empty((capacity, size)), np.zeros((capacity, capacity))
-    next_check = count + step
+    next_check = 2.0 * count
     for stop in range(step, capacity + 1, step):
         new = slice(stop - step, stop)
         basis[new] = _extend(basis[: new.start], block)

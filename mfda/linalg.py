@@ -56,9 +56,14 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return blas.dgemm(1.0, left, right, trans_a=flip_left, trans_b=flip_right).T
 
 
+def zeros(n_rows: int, width: int) -> np.ndarray:
+    """Written at once: pages that BLAS's threads first read and then write would fault twice."""
+    return np.full((n_rows, width), 0.0)
+
+
 def gram(a: np.ndarray) -> np.ndarray:
     """`a @ a.T`"""
-    product = np.zeros((len(a), len(a)))
+    product = zeros(len(a), len(a))
     add_gram(product, a)
     _core.mirror(product)
     return product

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfda import _core
+from mfda import _core, linalg
 from mfda.engines import host, threads
 from mfda.inputs import Labels, not_finite
 from mfda.rows import Rows
@@ -20,7 +20,7 @@ class Sums:
 
     @classmethod
     def empty(cls, n_classes: int, width: int, diagonal: bool = False) -> "Sums":
-        within = np.zeros((1 if diagonal else width, width))
+        within = linalg.zeros(1 if diagonal else width, width)
         return cls(np.zeros(n_classes), np.zeros((n_classes, width)), within)
 
     @property

@@ -4,7 +4,7 @@ def peak(wave: np.ndarray) -> float: ...
 def cut(
     wave: np.ndarray,
     step: int,
-    gain: float,
+    gains: np.ndarray,
     preemphasis: float,
     window: np.ndarray,
     frames: np.ndarray,

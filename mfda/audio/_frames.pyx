@@ -66,7 +66,7 @@ cdef simd cut_frame(
 def cut(
     const float[::1] wave,  # at least (n - 1) * step + size samples
     Py_ssize_t step,
-    float gain,
+    const float[::1] gains,  # (n,)
     float preemphasis,
     const float[::1] window,  # (size,)
     float[:, ::1] frames,  # (n, width >= size) written
@@ -77,8 +77,8 @@ def cut(
     with nogil:
         for i in range(frames.shape[0]):
             cut_frame(
-                window.shape[0], frames.shape[1], &wave[i * step], gain, preemphasis, &window[0],
-                &frames[i, 0], &energies[i],
+                window.shape[0], frames.shape[1], &wave[i * step], gains[i], preemphasis,
+                &window[0], &frames[i, 0], &energies[i],
             )
 
 

@@ -1,6 +1,7 @@
 """Mel-frequency cepstral coefficients."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -75,7 +76,7 @@ class MelCepstrum:
         self.filters, self.spans = _mel_filters(framing.sample_rate, self.n_fft, n_mels, low, high)
         self.dct = _liftered_dct(orders, n_mels, lifter)
 
-    def __call__(self, wave: np.ndarray, gain: float) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, wave: np.ndarray, gain: Any) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the energy of each frame of `gain * wave`."""
         return self.framing.map(self._analyse, wave, gain, self.n_fft, len(self.dct))
 

@@ -90,11 +90,15 @@ class FrameFeatures(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         """
         analysis = self._analysis()
 
-        def features(wave: np.ndarray, peak: float) -> np.ndarray:
-            return self._finish(*analysis(wave, FULL_SCALE / max(peak, 1e-30)))
+        def with_gain(wave: np.ndarray, peak: float) -> tuple[np.ndarray, float]:
+            analysis.framing.count(wave)  # too short a wave fails here, under its own name
+            return wave, FULL_SCALE / max(peak, 1e-30)
+
+        def features(clips: list[Any]) -> list[np.ndarray]:
+            return [self._finish(*frames) for frames in analysis.framing.together(analysis, clips)]
 
         with threads.limit(self.n_threads):
-            return map_recordings(features, X, self.sample_rate)
+            return map_recordings(with_gain, X, self.sample_rate, features)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns of each array: mfcc1, mfcc2, ..., then d_mfcc1, ... and dd_mfcc1, ..."""

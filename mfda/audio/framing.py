@@ -1,6 +1,6 @@
 """Cutting a wave into overlapping frames, as Kaldi does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +11,8 @@ from mfda.audio.waves import AudioError
 from mfda.engines import threads
 
 BLOCK_SAMPLES = 2**17  # a block of frames and its spectra stay in the second-level cache
+
+Analysed = tuple[np.ndarray, np.ndarray]  # each frame's values, and its energy
 
 
 class Framing:
@@ -33,11 +35,27 @@ class Framing:
             raise AudioError(f"it lasts {length:.3g} ms, shorter than one frame of {needed:g} ms.")
         return 1 + (len(wave) - self.size) // self.step
 
+    def together(
+        self, analysis: Callable[..., Analysed], clips: Sequence[tuple[np.ndarray, float]]
+    ) -> list[Analysed]:
+        """`[analysis(wave, gain) for wave, gain in clips]`, in one call on the waves end to end."""
+        if len(clips) == 1:
+            return [analysis(*clips[0])]
+        spans = [-(-len(wave) // self.step) for wave, _ in clips]  # in hops
+        starts = np.cumsum([0, *spans]).tolist()
+        joined = np.zeros(starts[-1] * self.step, np.float32)
+        for (wave, _), start in zip(clips, starts, strict=False):
+            joined[start * self.step :][: len(wave)] = wave
+        gains = np.repeat([gain for _, gain in clips], spans)[: self.count(joined)]
+        values, energies = analysis(joined, gains)
+        own = (slice(i, i + self.count(wave)) for (wave, _), i in zip(clips, starts, strict=False))
+        return [(values[frames], energies[frames]) for frames in own]
+
     def map(
         self,
         analyse: Callable[[np.ndarray, np.ndarray], None],
         wave: np.ndarray,
-        gain: float,
+        gain: float | np.ndarray,  # one, or one for each frame
         width: int,
         n_values: int,
         dtype: type = np.float32,
@@ -50,6 +68,7 @@ class Framing:
         n_frames = self.count(wave)
         values: np.ndarray = np.empty((n_frames, n_values), dtype)
         energies = np.empty(n_frames, np.float32)
+        gains = np.full(n_frames, gain, np.float32)
         block_size = min(n_frames, max(16, BLOCK_SAMPLES // width))
         parts = threads.split(n_frames, threads.worth(100 * n_frames * width))
         buffers = np.empty((len(parts), block_size, width), np.float32)
@@ -58,7 +77,9 @@ class Framing:
         def work(part: int, block: slice) -> None:
             frames = buffers[part, : block.stop - block.start]
             samples = wave[block.start * self.step :]
-            _frames.cut(samples, self.step, gain, self.preemphasis, window, frames, energies[block])
+            _frames.cut(
+                samples, self.step, gains[block], self.preemphasis, window, frames, energies[block]
+            )
             analyse(frames, values[block])
 
         threads.run(work, parts, block_size)

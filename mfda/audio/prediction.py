@@ -1,5 +1,7 @@
 """Linear prediction: the predictor, its reflection coefficients and its cepstrum."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -82,7 +84,7 @@ class LinearPrediction:
             )
         self.framing, self.kind, self.n_coeffs, self.order = framing, kind, n_coeffs, order
 
-    def __call__(self, wave: np.ndarray, gain: float) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, wave: np.ndarray, gain: Any) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients and the energy of each frame of `gain * wave`."""
         return self.framing.map(
             self._analyse, wave, gain, self.framing.size, self.n_coeffs, np.float64

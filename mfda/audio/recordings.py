@@ -13,22 +13,42 @@ from mfda.audio.waves import AudioError, as_wave, named, resample
 from mfda.engines import threads
 
 Result = TypeVar("Result")
+SHORT, GROUP = 50_000, 16  # samples in a short recording, and how many are finished together
 
 
 def map_recordings(
-    analyse: Callable[[np.ndarray, float], Result], X: Any, sample_rate: int
-) -> list[Result]:
-    """`analyse(wave, peak)` of each recording at `sample_rate`. A thread holds one at a time."""
-    recordings = as_list(X, "paths, waves or (wave, rate) pairs")
+    analyse: Callable[[np.ndarray, float], Any],
+    X: Any,
+    sample_rate: int,
+    finish: Callable[[list[Any]], list[Any]] = list,
+) -> list[Any]:
+    """`analyse(wave, peak)` of each recording at `sample_rate`, and then `finish` of those results.
 
-    def one(number: int) -> Result:
-        recording, name = recordings[number], f"Recording {number}"
-        if isinstance(recording, str | PathLike):
-            recording, name = read(recording, sample_rate), str(recording)
-        with named(name):
-            return analyse(*_at_rate(recording, sample_rate))
+    Short recordings are finished a few at a time, so that threads spend less of it waiting for the
+    GIL. A thread holds a long one alone.
+    """
+    recordings, n_threads = as_list(X, "paths, waves or (wave, rate) pairs"), threads.available()
+    size = min(GROUP, 1 + len(recordings) // (8 * n_threads))
 
-    return map_numbers(one, len(recordings), threads.available())
+    def group(index: int) -> list[Any]:
+        results: list[Any] = []
+        waiting: list[Any] = []
+        for number in range(index * size, min(index * size + size, len(recordings))):
+            recording, name = recordings[number], f"Recording {number}"
+            if isinstance(recording, str | PathLike):
+                recording, name = read(recording, sample_rate), str(recording)
+            with named(name):
+                wave, peak = _at_rate(recording, sample_rate)
+                result = analyse(wave, peak)
+            if len(wave) > SHORT:
+                results += [*(finish(waiting) if waiting else []), *finish([result])]
+                waiting = []
+            else:
+                waiting.append(result)
+        return results + (finish(waiting) if waiting else [])
+
+    groups = map_numbers(group, -(-len(recordings) // size), n_threads)
+    return [result for results in groups for result in results]
 
 
 def map_numbers(function: Callable[[int], Result], count: int, n_threads: int) -> list[Result]:

@@ -184,3 +184,12 @@ def test_the_default_bands_suit_any_rate(wave, rate):
     frames = features(wave, sample_rate=rate)
     assert frames.shape[1] == 24
     assert np.isfinite(frames).all()
+
+
+@pytest.mark.parametrize("kind", ["mfcc", "lpcc"])
+def test_a_recording_does_not_depend_on_its_neighbours(kind, rng):
+    lengths = [400, 401, 559, 560, 60_000, *rng.integers(400, 9000, 90), 70_000]
+    waves = [10 ** rng.uniform(-4, 0) * rng.normal(size=length) for length in lengths]
+    front_end = FrameFeatures(kind=kind, deltas=1, subtract_mean=True, drop_silence=20)
+    for frames, wave in zip(front_end.transform(waves), waves, strict=True):
+        assert_allclose(frames, front_end.transform([wave])[0], rtol=1e-5, atol=1e-4)
