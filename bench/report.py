@@ -1,6 +1,8 @@
 """Results as Markdown tables and a chart."""
 
 import json
+import statistics
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -65,25 +67,35 @@ def publish(suites: list[str]) -> None:
     page = DOCS / "benchmarks.md"
     method = page.read_text("utf-8").partition(MARKER)[0]
     page.write_text(method + "\n\n".join([MARKER, *sections]) + "\n", "utf-8")
-    chart([case for r in results for case in r["cases"]])
+    chart(results)
 
 
-def chart(cases: list[dict[str, Any]]) -> None:
-    """mfda's gain over the fastest peer, in each case that has a target."""
+def chart(suites: list[dict[str, Any]]) -> None:
+    """A dot for each case that has a target: mfda's gain over its fastest peer."""
     from matplotlib.figure import Figure
 
-    gains = {
-        case["name"]: min(peers) / case["seconds"]
-        for case in cases
-        if (peers := [rival["seconds"] for rival in case["rivals"] if rival["speedup"]])
-    }
-    figure = Figure(figsize=(9, 0.9 + 0.24 * len(gains)), layout="constrained")
+    gains = {suite["title"]: list(_gains(suite["cases"])) for suite in suites}
+    gains = {title: values for title, values in gains.items() if values}
+    figure = Figure(figsize=(9, 1 + 0.36 * len(gains)), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh(list(gains), [gain - 1 for gain in gains.values()], left=1, color="#3274a1")
-    axes.bar_label(bars, [f"{gain:.1f}x" for gain in gains.values()], padding=3, fontsize=8)
-    axes.set(xscale="log", xlim=(0.9, 1.5 * max(gains.values())), ylim=(len(gains) - 0.4, -0.6))
-    axes.set_xlabel("Times faster than the fastest peer")
+    for row, values in enumerate(gains.values()):
+        axes.scatter(values, [row] * len(values), color="#3274a1", alpha=0.6, linewidths=0)
+        summary = f"median {statistics.median(values):.1f}x"
+        axes.text(1.01, row, summary, va="center", transform=axes.get_yaxis_transform())
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set_yticks(range(len(gains)), list(gains))
+    axes.set(xscale="log", ylim=(len(gains) - 0.5, -0.5))
+    axes.set_xlabel("Times faster than the fastest peer: a dot for each case")
+    axes.set_xticks([1, 2, 5, 10, 20, 50, 100])
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.tick_params(axis="y", labelsize=8, length=0)
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(color="#eeeeee")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right", "left"]].set_visible(False)
     figure.savefig(DOCS / "benchmarks.png", dpi=110)
+
+
+def _gains(cases: list[dict[str, Any]]) -> Iterator[float]:
+    for case in cases:
+        if peers := [rival["seconds"] for rival in case["rivals"] if rival["speedup"]]:
+            yield min(peers) / case["seconds"]

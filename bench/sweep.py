@@ -55,7 +55,9 @@ def linear(name: str, X: Any, y: Any) -> Iterator[Case]:
         theirs = Rival(
             f"scikit-learn {solvers[-1]}", lambda m=method: getattr(peer, m)(X), speedup=target
         )
-        yield Case(f"{name}: {method}", lambda m=method: getattr(ours, m)(X), [theirs])
+        W = np.ascontiguousarray(ours.scalings_ if method == "transform" else ours.coef_.T)
+        floor = Rival("`X @ W`", lambda W=W: np.asarray(X) @ W, floor=True)
+        yield Case(f"{name}: {method}", lambda m=method: getattr(ours, m)(X), [theirs, floor])
 
 
 def settings() -> Iterator[Case]:

@@ -11,6 +11,7 @@ import numpy as np
 
 cdef enum:
     TILE = 16  # columns moved together when transposing
+    NARROW = 32  # columns
 
 
 cdef void gather(const floating[:, :] X, Py_ssize_t start, Py_ssize_t stop,
@@ -128,8 +129,17 @@ cdef simd centre_rows(
     Py_ssize_t n_rows, Py_ssize_t width, const floating* rows, Py_ssize_t stride,
     const double* centre, floating* out,
 ) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(n_rows):
+    cdef Py_ssize_t i, j, done = 0
+    cdef double[TILE * NARROW] repeated
+    if stride == width and width <= NARROW:  # too short for a vector: take TILE rows as one
+        for i in range(TILE):
+            for j in range(width):
+                repeated[i * width + j] = centre[j]
+        while done + TILE <= n_rows:
+            for j in range(TILE * width):
+                out[done * width + j] = <floating>(rows[done * width + j] - repeated[j])
+            done += TILE
+    for i in range(done, n_rows):
         for j in range(width):
             out[i * width + j] = <floating>(rows[i * stride + j] - centre[j])
 

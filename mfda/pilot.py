@@ -37,8 +37,9 @@ def pilot_shrinkage(gram: np.ndarray, labels: Labels, coverage: float = 1) -> fl
     # bare minimum of a flat curve lands anywhere.
     errors = (1 - np.tanh(margins / SOFTNESS)).sum(axis=1) / 2
     best = np.average(np.log2(RIDGES), weights=np.exp(errors.min() - errors))
-    # The best ridge falls about as 1 / N. Rounding it keeps noise out of the fit.
-    ridge = unit * 2 ** np.round(best, 1) * coverage * (1 - 1 / FOLDS) * len(kept) / len(rows)
+    # The best ridge falls about as 1 / N, and as much again when few rows are landmarks, which
+    # regularises by itself. Rounding it keeps noise out of the fit.
+    ridge = unit * 2 ** np.round(best, 1) * (1 - 1 / FOLDS) * len(kept) / len(rows) * coverage**2
     return float(ridge / (1 + ridge))
 
 

@@ -212,3 +212,15 @@ def test_landmarks_make_no_rows_by_landmarks_array():
     X, y = blobs((50_000, 50_000))
     model = KernelFDA(n_landmarks=300, n_threads=2)
     assert peak_bytes(lambda: model.fit(X, y).transform(X)) < 8 * len(X) * 300 / 8
+
+
+def test_automatic_shrinkage_is_not_too_strong_for_few_landmarks(rng):
+    clusters = rng.integers(24, size=30_000)
+    X, y = rng.normal(size=(30_000, 12)) + rng.normal(size=(24, 12))[clusters], clusters % 6
+    scores = [
+        KernelFDA(n_landmarks=100, shrinkage=alpha)
+        .fit(X[:20_000], y[:20_000])
+        .score(X[20_000:], y[20_000:])
+        for alpha in ("auto", 1e-8)
+    ]
+    assert scores[0] > scores[1] - 0.002

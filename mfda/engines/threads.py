@@ -18,7 +18,7 @@ Part = range | np.ndarray  # the rows that one thread works on
 Block = slice | np.ndarray
 
 MAX_THREADS = 48  # the OpenBLAS in wheels takes at most 64 callers
-MIN_WORK = 3e7  # operations that repay starting a thread
+MIN_WORK = 1.5e7  # operations that repay starting a thread
 
 _budget: ContextVar[int | None] = ContextVar("mfda_threads", default=None)
 _cpu_count = cache(joblib.cpu_count)  # knows container quotas, but is slow
