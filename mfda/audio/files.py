@@ -110,7 +110,7 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
         ) from None
 
     def decode(stream: Any) -> np.ndarray:
-        to_float = av.AudioResampler("flt", rate=stream.rate)
+        to_float = av.AudioResampler("flt", rate=stream.codec_context.sample_rate)
         samples = bytearray()
         for frame in chain(stream.container.decode(stream), [None]):  # None flushes
             for piece in to_float.resample(frame):
@@ -128,10 +128,16 @@ def _open_with_av(path: Path) -> Iterator[Opened]:
             av.open(file, "r", container_options=options, **tags) as container,
         ):
             stream = next(iter(container.streams.audio), None)
-            if stream is None or stream.codec_context is None or not stream.rate:
+            if (
+                stream is None
+                or stream.codec_context is None
+                or not stream.codec_context.sample_rate
+            ):
                 raise AudioError(f"it holds no sound in a known encoding. {CONVERT}")
-            codec = stream.codec_context.codec.canonical_name.upper()
-            yield AudioInfo(stream.rate, stream.channels, codec), lambda: decode(stream)
+            context = stream.codec_context
+            codec = context.codec.canonical_name.upper()
+            header = AudioInfo(context.sample_rate, context.layout.nb_channels, codec)
+            yield header, lambda: decode(stream)
     except AudioError:
         raise
     except (av.FFmpegError, OSError, ValueError):

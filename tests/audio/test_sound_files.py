@@ -101,9 +101,10 @@ def reference(path):
             samples = samples / half - (samples.dtype.kind == "u")
         return samples.reshape(len(samples), -1).mean(axis=1), rate
     with av.open(path) as container:
-        planar = av.AudioResampler("dblp")
-        frames = [piece for frame in container.decode(audio=0) for piece in planar.resample(frame)]
-        return np.hstack([frame.to_ndarray() for frame in frames]).mean(axis=0), frames[0].rate
+        packed = av.AudioResampler("dbl")  # some releases crash on eight planes
+        frames = [piece for frame in container.decode(audio=0) for piece in packed.resample(frame)]
+        samples = np.vstack([frame.to_ndarray().reshape(frame.samples, -1) for frame in frames])
+        return samples.mean(axis=1), frames[0].rate
 
 
 @pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
