@@ -94,7 +94,7 @@ def test_a_bad_clip_is_named_once_and_closed(cause, tmp_path):
 
 def reference(path):
     """Another decoder's samples, with channels averaged, and their rate."""
-    if path.parent.name == "scipy" and "ulaw" not in path.name:
+    if path.parent.name == "scipy" and not ("ulaw" in path.name or "rf64" in path.name):
         rate, samples = wavfile.read(path)
         if samples.dtype.kind != "f":
             half = 2.0 ** (8 * samples.itemsize - 1)

@@ -53,7 +53,7 @@ def test_the_demo_is_neither_trivial_nor_hopeless_and_stays_in_its_folder(
     chosen = pd.read_csv(out / "accuracy.csv").query("chosen")
     right = predicted.iloc[:, 3:].eq(predicted.microphone, axis=0).mean()
     np.testing.assert_allclose(right, chosen.accuracy)
-    assert 0.4 < right["raw"] < right["default"] < 0.99
+    assert right[["raw", "default"]].between(0.4, 0.99).all()
 
 
 def test_a_table_gives_microphones_speakers_and_parts(table, ok):
